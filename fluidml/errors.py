@@ -1,0 +1,49 @@
+"""The errors that a request can end with."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+Code = Literal[
+    "noobject",
+    "nomessage",
+    "badargs",
+    "notfound",
+    "exists",
+    "shape",
+    "notfitted",
+    "busy",
+    "cancelled",
+    "diverged",
+    "file",
+    "denied",
+    "limit",
+    "internal",
+]
+
+
+class FluidError(Exception):
+    """A refused or failed request: `code` is for patches, `text` for people."""
+
+    def __init__(self, code: Code, text: str) -> None:
+        super().__init__(code, text)
+        self.code = code
+        self.text = text
+
+    def __str__(self) -> str:
+        return self.text
+
+
+def counted(count: int, noun: str) -> str:
+    """
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")
+
+
+def some_of(items: Sequence[object], most: int = 5) -> str:
+    """
+    >>> some_of(range(9), most=3)
+    '0, 1, 2, ...'
+    """
+    return ", ".join(str(item) for item in items[:most]) + (", ..." if len(items) > most else "")

@@ -1,0 +1,30 @@
+"""The most of each thing that is accepted. docs/limits.md lists these for users."""
+
+from fluidml.errors import FluidError
+
+OBJECTS = 1024
+ROWS = 10_000_000
+COLUMNS = 16_384
+CELLS = 250_000_000
+LAYERS = 64
+LAYER_WIDTH = 16_384
+WEIGHTS = 20_000_000
+CLASSES = 4096
+NAME_BYTES = 128
+ID_BYTES = 512
+# Pd cuts strings at 999 bytes without saying so.
+TEXT_BYTES = 900
+FILE_BYTES = 1_000_000_000
+TRANSFER_BYTES = 256_000_000
+TRANSFERS = 64
+BUNDLE_DEPTH = 8
+QUEUED_RUNS = 64
+WAITING_REQUESTS = 65_536
+SENDERS = 1024
+WATCHERS = 64
+
+
+def check(amount: int, most: int, what: str) -> None:
+    """Refuse `amount` of `what` (a plural noun phrase) if it is more than `most`."""
+    if amount > most:
+        raise FluidError("limit", f"{amount:,} {what} are too many; the limit is {most:,}")

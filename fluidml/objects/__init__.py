@@ -1,0 +1,1 @@
+"""The built-in object types, one module each."""

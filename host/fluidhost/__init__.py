@@ -1,0 +1,1 @@
+"""Where the objects run: the scheduler and its lanes, OSC, the Python API and the command line."""
