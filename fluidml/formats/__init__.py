@@ -1,0 +1,1 @@
+"""Users' files: FluCoMa JSON, CSV, TSV and NumPy. Pure functions whose values pickle."""

@@ -1,0 +1,283 @@
+"""Which files a message may name, and reading and writing them whole."""
+
+import contextlib
+import errno
+import os
+import re
+import stat
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from fluidml import limits
+from fluidml.errors import FluidError
+
+__all__ = ["JSON", "SETS", "SOUNDS", "Roots", "UserFile"]
+
+JSON = (".json",)
+SETS = (".json", ".csv", ".tsv", ".npy")
+SOUNDS = (".wav", ".aif", ".aiff", ".aifc", ".caf", ".flac", ".ogg", ".mp3")
+
+_MAX_VOLUME = re.compile(r"([^/:]+):(/.*)", re.DOTALL)
+# The system hides these although their names have no leading dot.
+_HIDDEN_BY_SYSTEM = {"darwin": "library", "win32": "appdata"}
+# iCloud Drive and Dropbox, which Save dialogs show, live inside the hidden Library folder.
+_CLOUD_FOLDERS = {("library", "mobile documents"), ("library", "cloudstorage")}
+_PLAIN_WORDS = {
+    errno.ENOSPC: "the disk is full",
+    errno.EDQUOT: "your disk quota is used up",
+    errno.EFBIG: "the disk or the system does not allow a file this large",
+    errno.EACCES: "you do not have permission",
+    errno.EPERM: "you do not have permission",
+    errno.EROFS: "the disk is read-only",
+    errno.ENOENT: "it does not exist",
+    errno.ENOTDIR: "part of its path is a file, not a folder",
+    errno.ELOOP: "its symbolic links go round in a circle",
+    errno.ENAMETOOLONG: "its name is too long",
+}
+
+
+@dataclass(frozen=True)
+class Roots:
+    """The folders that paths must stay inside. All are absolute, with symbolic links resolved."""
+
+    start: str
+    home: str
+    # None allows every path.
+    folders: tuple[str, ...] | None
+    # Allowed except for what is hidden in them, where other programs keep settings and keys.
+    visible_folders: tuple[str, ...] = ()
+    # The name that Max puts before paths on the start-up disk; None off macOS.
+    startup_volume: str | None = None
+
+    @classmethod
+    def of(cls, folders: Sequence[str | Path], loopback: bool) -> "Roots":
+        """The roots of a daemon that was given `folders` with --root."""
+        home, volume = _home(), _startup_volume()
+        if folders:
+            given = tuple(os.path.realpath(os.path.expanduser(folder)) for folder in folders)
+            for folder in given:
+                if not os.path.isdir(folder):
+                    raise FluidError("file", f"--root {folder} is not a folder. Create it, or name another.")
+            return cls(given[0], home, given, (), volume)
+        current = _current_folder()
+        homes = (home,) if loopback and not _is_whole_disk(home) else ()
+        if _is_whole_disk(current):
+            # Service managers start programs there, and nobody means by that to share every file.
+            return cls(homes[0] if homes else current, home, (), homes, volume)
+        if Path(home).is_relative_to(current):
+            return cls(current, home, (), tuple(dict.fromkeys((current, *homes))), volume)
+        return cls(current, home, (current,), homes, volume)
+
+    @classmethod
+    def anywhere(cls) -> "Roots":
+        """No confinement, for paths that the user gives directly rather than over the network."""
+        return cls(_current_folder(), _home(), None, (), _startup_volume())
+
+    def locate(self, text: str, default_suffix: str | None = ".json") -> "UserFile":
+        """The file that `text` names. This touches no file, so the scheduler may call it."""
+        if not text.strip():
+            raise FluidError("badargs", "the file name is empty")
+        if "\0" in text:
+            raise FluidError("badargs", f"{text[:60]!r} holds a NUL character, which no file name can")
+        if self.startup_volume is not None and (match := _MAX_VOLUME.fullmatch(text)):
+            text = match[2] if match[1] == self.startup_volume else f"/Volumes/{match[1]}{match[2]}"
+        if text == "~" or text.startswith(("~/", "~" + os.sep)):
+            text = self.home + text[1:]
+        path = os.path.normpath(os.path.join(self.start, text))
+        if default_suffix is None or _suffix(path) in (default_suffix, *SETS, *SOUNDS):
+            return UserFile(path, self)
+        if os.path.basename(text) in ("", ".", "..") or path == self.home:
+            raise FluidError("badargs", f"{path} names a folder. Add a file name.")
+        return UserFile(path + default_suffix, self, suffix_added=True)
+
+    def _allow(self, path: Path) -> bool:
+        if self.folders is None or any(path.is_relative_to(folder) for folder in self.folders):
+            return True
+        inside = any(path.is_relative_to(folder) for folder in self.visible_folders)
+        return inside and not self._hide(path)
+
+    def _hide(self, path: Path) -> bool:
+        for folder in filter(path.is_relative_to, self.visible_folders):
+            if any(part.startswith(".") for part in path.relative_to(folder).parts):
+                return True
+        parts = tuple(part.lower() for part in path.parts[len(Path(self.home).parts) :])
+        in_system_folder = path.is_relative_to(self.home) and parts[:1] == (
+            _HIDDEN_BY_SYSTEM.get(sys.platform),
+        )
+        return in_system_folder and parts[:2] not in _CLOUD_FOLDERS
+
+    def _denial(self, name: str, path: Path) -> FluidError:
+        allowed = (*(self.folders or ()), *self.visible_folders)
+        if any(path.is_relative_to(folder) for folder in allowed):
+            problem = "is hidden, or in a hidden folder"
+        else:
+            problem = f"is outside the folders that the daemon may use ({', '.join(allowed) or 'none'})"
+        subject = name if Path(name) == path else f"{name} leads to a place that"
+        return FluidError("denied", f"{subject} {problem}. To allow it, start the daemon with --root FOLDER.")
+
+
+@dataclass(frozen=True)
+class UserFile:
+    """A path from a user, absolute and normalised but not yet checked."""
+
+    path: str
+    roots: Roots
+    suffix_added: bool = False
+
+    def __str__(self) -> str:
+        return self.path
+
+    @property
+    def suffix(self) -> str:
+        return _suffix(self.path)
+
+    def checked(self, suffixes: Collection[str]) -> Path:
+        """The real path, if it is inside the roots, ends in one of `suffixes` and is a regular file or new."""
+        with self._plain_errors("use"):
+            real = self._confined()
+            endings = ", ".join(suffixes)
+            if self.suffix not in suffixes:
+                raise FluidError(
+                    "file", f"{self} is the wrong kind of file here. Its name must end in {endings}."
+                )
+            if _suffix(real.name) not in suffixes:
+                raise FluidError(
+                    "denied", f"{self} is a link to {real.name}, which does not end in {endings}"
+                )
+            # After a colon Windows names a second stream inside some other file.
+            if os.name == "nt" and ":" in real.name:
+                raise FluidError("file", f"{self} has a colon in its name, which Windows does not allow")
+            with contextlib.suppress(FileNotFoundError):
+                self._require_regular(real.stat())
+            return real
+
+    def checked_folder(self) -> Path:
+        """The real path, if it is a folder inside the roots."""
+        with self._plain_errors("open the folder"):
+            real = self._confined()
+            if not stat.S_ISDIR(real.stat().st_mode):
+                raise FluidError("file", f"{self} is not a folder")
+            return real
+
+    def read_bytes(self, suffixes: Collection[str]) -> bytes:
+        real = self.checked(suffixes)
+        with self._plain_errors("read"), open(real, "rb", opener=_open_as_checked) as stream:
+            status = os.fstat(stream.fileno())
+            self._require_regular(status)
+            limits.check(status.st_size, limits.FILE_BYTES, f"bytes in {self}")
+            return stream.read(status.st_size)
+
+    def write_bytes(self, data: bytes, suffixes: Collection[str]) -> None:
+        """Replace the file in one step: whatever goes wrong, it is either as it was or wholly new."""
+        real = self.checked(suffixes)
+        # A larger file could not be read back.
+        limits.check(len(data), limits.FILE_BYTES, f"bytes for {self}")
+        with self._plain_errors("write"):
+            if not real.parent.is_dir():
+                raise FluidError("file", f"cannot write {self}: create the folder {real.parent} first")
+            old = real.stat() if real.exists() else None
+            # Renaming over a file ignores its permissions, and the superuser passes os.access.
+            if old and not (old.st_mode & 0o222 and os.access(real, os.W_OK)):
+                raise FluidError(
+                    "file", f"cannot write {self}: it is read-only. Unlock it, or use another name."
+                )
+            _replace(real, data, old)
+
+    def _confined(self) -> Path:
+        given = Path(self.path)
+        # Merely resolving a Windows network path would contact the host that it names.
+        if given.drive.startswith("\\\\") and not self.roots._allow(given):
+            raise self.roots._denial(self.path, given)
+        real = Path(os.path.realpath(given))
+        if not self.roots._allow(real):
+            raise self.roots._denial(self.path, real)
+        # realpath gives up at a circle of links and leaves the rest of the path unresolved.
+        with contextlib.suppress(FileNotFoundError):
+            given.stat()
+        if Path(os.path.realpath(real)) != real:
+            raise OSError(errno.ELOOP, os.strerror(errno.ELOOP))
+        return real
+
+    def _require_regular(self, status: os.stat_result) -> None:
+        if not stat.S_ISREG(status.st_mode):
+            kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a pipe, socket or device"
+            raise FluidError("file", f"{self} is {kind}, not a regular file")
+
+    @contextlib.contextmanager
+    def _plain_errors(self, verb: str) -> Iterator[None]:
+        try:
+            yield
+        except UnicodeEncodeError:
+            raise FluidError(
+                "file", f"cannot {verb} {self.path!a}: this system cannot spell that name"
+            ) from None
+        except OSError as error:
+            cause = _PLAIN_WORDS.get(error.errno or 0) or error.strerror or str(error)
+            if verb == "read" and error.errno == errno.ENOENT and self.suffix_added:
+                cause += f" ({self.suffix} is added to a name that does not end in {', '.join(SETS)})"
+            raise FluidError("file", f"cannot {verb} {self}: {cause}") from None
+
+
+def _replace(path: Path, data: bytes, old: os.stat_result | None) -> None:
+    temporary = path.with_name(f".fluidml-{os.urandom(8).hex()}.tmp")
+    mode = stat.S_IMODE(old.st_mode) if old else 0o666
+    try:
+        with open(temporary, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as stream:
+            if old:
+                _inherit(temporary, old)
+            stream.write(data)
+            stream.flush()
+            os.fsync(stream.fileno())
+        os.replace(temporary, path)
+    except BaseException:
+        with contextlib.suppress(OSError):
+            temporary.unlink()
+        raise
+    # The rename lasts through a power cut once its folder is synced. Windows cannot open folders.
+    with contextlib.suppress(OSError):
+        folder = os.open(path.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def _inherit(path: Path, old: os.stat_result) -> None:
+    """Copy the owner and permissions where we may: memory sticks have neither."""
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            os.chown(path, old.st_uid, old.st_gid)
+    with contextlib.suppress(OSError):
+        os.chmod(path, stat.S_IMODE(old.st_mode))
+
+
+def _open_as_checked(path: str, flags: int) -> int:
+    """Neither wait for a pipe nor follow a link that took the file's place after the check."""
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_NOFOLLOW", 0))
+
+
+def _suffix(path: str) -> str:
+    return os.path.splitext(path)[1].lower()
+
+
+def _is_whole_disk(folder: str) -> bool:
+    return os.path.dirname(folder) == folder
+
+
+def _home() -> str:
+    return os.path.realpath(os.path.expanduser("~"))
+
+
+def _current_folder() -> str:
+    try:
+        return os.path.realpath(os.getcwd())
+    except OSError:
+        raise FluidError("file", "the current folder no longer exists. Change to another.") from None
+
+
+def _startup_volume() -> str | None:
+    if sys.platform == "darwin":
+        return next((link.name for link in Path("/Volumes").glob("*") if os.path.realpath(link) == "/"), "")
+    return None
