@@ -22,6 +22,13 @@ QUEUED_RUNS = 64
 WAITING_REQUESTS = 65_536
 SENDERS = 1024
 WATCHERS = 64
+SAMPLE_RATE = 768_000
+# Full scale is 1, but some programs save floats at the scale of 32-bit integers.
+SAMPLE_VALUE = 2.0**32
+FFT_SIZE = 65_536
+BANDS = 1024
+SEGMENT_VALUES = 25_000_000
+WAVEFORM_SAMPLES = 4_194_304
 
 
 def check(amount: int, most: int, what: str) -> None:
