@@ -1,0 +1,46 @@
+"""Audio descriptors, slicers and statistics that give FluCoMa's numbers.
+
+Importing this is cheap: Numba, SciPy and soundfile load when analysis begins.
+"""
+
+from fluidml.descriptors.analyser import Analyser, Rows
+from fluidml.descriptors.analysis import Analysis
+from fluidml.descriptors.files import Selection, analyse_file, describe_file, slice_file
+from fluidml.descriptors.settings import (
+    FFT,
+    MFCC,
+    AmpSlice,
+    Chroma,
+    Loudness,
+    MelBands,
+    OnsetSlice,
+    Pitch,
+    SpectralShape,
+    Stats,
+    Waveform,
+)
+from fluidml.descriptors.soundfiles import Sound
+from fluidml.descriptors.summary import statistics
+
+__all__ = [
+    "FFT",
+    "MFCC",
+    "AmpSlice",
+    "Analyser",
+    "Analysis",
+    "Chroma",
+    "Loudness",
+    "MelBands",
+    "OnsetSlice",
+    "Pitch",
+    "Rows",
+    "Selection",
+    "Sound",
+    "SpectralShape",
+    "Stats",
+    "Waveform",
+    "analyse_file",
+    "describe_file",
+    "slice_file",
+    "statistics",
+]

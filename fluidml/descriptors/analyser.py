@@ -1,0 +1,101 @@
+"""The one path from sound to rows, for files and live input alike."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from fluidml.descriptors.analysis import Analysis
+from fluidml.descriptors.framing import Floats, Positions, Values, check_samples
+from fluidml.errors import FluidError
+
+
+class Rows(NamedTuple):
+    values: Values
+    positions: Positions
+    """Where each row's sound starts, in samples of the input since the start of the stream."""
+
+
+class Analyser:
+    """Turns blocks of sound into rows. The rows do not depend on where the blocks end.
+
+    Making one imports and compiles all that it needs, so `push` never does. It belongs to one thread.
+
+    >>> analyser = Analyser(Analysis(per="frame"))
+    >>> analyser.push(np.zeros(44100)).values.shape
+    (0, 13)
+    """
+
+    def __init__(self, analysis: Analysis, samplerate: float | None = None) -> None:
+        from fluidml.descriptors.segments import cutter_for
+
+        self.analysis = analysis
+        self._width = len(analysis.columns)
+        self._cutter = cutter_for(analysis)
+        self._rate = 0
+        self.restart(samplerate)
+        self._rehearse()
+
+    def restart(self, samplerate: float | None = None) -> None:
+        """Forget the stream so far, as after a dropout. The next is at `samplerate`, or at the same rate."""
+        from fluidml.descriptors.resampler import Resampler
+
+        given = (self._rate or self.analysis.samplerate) if samplerate is None else np.rint(samplerate)
+        rate = Analysis.rules()["samplerate"].checked("samplerate", float(given))
+        assert isinstance(rate, int)
+        if rate != self._rate:
+            self._rate = rate
+            # A wavetable's cycles are counted in samples, whatever rate its file claims.
+            converts = rate != self.analysis.samplerate and not self.analysis.waveform
+            self._resampler = Resampler(rate, self.analysis.samplerate) if converts else None
+        elif self._resampler:
+            self._resampler.restart()
+        self._cutter.restart()
+        self._heard = 0
+
+    def push(self, block: ArrayLike) -> Rows:
+        """The rows that `block` completes. If it has a column per channel, they are averaged."""
+        samples = np.array(block, np.float64, order="C")
+        if samples.ndim not in (1, 2) or 0 in samples.shape[1:]:
+            raise FluidError(
+                "shape", f"sound has the shape (samples,) or (samples, channels), not {samples.shape}"
+            )
+        check_samples(samples, "the input", self._heard)
+        if samples.ndim == 2:
+            samples = mixed(samples) / samples.shape[1]
+        self._heard += len(samples)
+        return self._rows(self._resampler.push(samples) if self._resampler else samples, last=False)
+
+    def finish(self) -> Rows:
+        """The rows that the end of the stream completes. The next `push` begins a new stream."""
+        rows = self._rows(self._resampler.finish() if self._resampler else np.empty(0), last=True)
+        self.restart()
+        return rows
+
+    def _rows(self, samples: Floats, last: bool) -> Rows:
+        found = self._cutter.push(samples, last)
+        if not found:
+            return Rows(np.empty((0, self._width), np.float32), np.empty(0, np.int64))
+        values, positions = found[0] if len(found) == 1 else map(np.concatenate, zip(*found, strict=True))
+        return Rows(
+            values, positions * self._rate // self.analysis.samplerate if self._resampler else positions
+        )
+
+    def _rehearse(self) -> None:
+        from fluidml.descriptors.features import Features, audible
+
+        analysis = self.analysis
+        # A slicer may find nothing in a rehearsal, so the descriptors get their own.
+        noise = np.random.default_rng(0).uniform(-1, 1, analysis.fft.window)
+        Features(analysis.descriptors, analysis.fft, analysis.samplerate, 0).push(noise)
+        audible(noise, 1, len(noise), 1, analysis.silence)
+        self.push(noise)
+        self.finish()
+
+
+def mixed(channels: Values | Floats) -> Floats:
+    """The sum of the columns. NumPy's own sum is slow along so short an axis."""
+    total = channels[:, 0].astype(np.float64)
+    for channel in channels.T[1:]:
+        total += channel
+    return total

@@ -1,0 +1,113 @@
+"""Everything that decides which rows a sound gives. A model keeps this, to hear as it was taught."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from fluidml import limits
+from fluidml.descriptors.fields import Settings, choice, number
+from fluidml.descriptors.settings import (
+    DESCRIPTORS,
+    FFT,
+    MFCC,
+    SLICERS,
+    AmpSlice,
+    Descriptor,
+    Slicer,
+    Stats,
+    Waveform,
+)
+from fluidml.errors import FluidError
+
+# Without the first coefficient, how hard a sound is played matters less than what it is.
+# Above 16 kHz, lossy files and many microphones differ more than instruments do.
+TIMBRE = MFCC(startcoeff=1, maxfreq=16000)
+FRAMES = FFT(1024, 256)
+SUMMARY = Stats(select=("mean", "std"))
+# An amplitude slicer finds the same sample of a hit wherever the hit falls among blocks and hops.
+HITS = AmpSlice(
+    fastrampup=3,
+    fastrampdown=400,
+    slowrampup=1000,
+    slowrampdown=1000,
+    onthreshold=14,
+    offthreshold=7,
+    floor=-60,
+    minslicelength=2000,
+    highpassfreq=40,
+)
+
+
+@dataclass(frozen=True)
+class Analysis(Settings):
+    """The defaults suit drum hits; `Analysis(per="frame")` suits sustained sounds.
+
+    >>> Analysis(per="frame").columns[:2]
+    ('mfcc1', 'mfcc2')
+    >>> Analysis.from_json(Analysis().to_json()) == Analysis()
+    True
+    """
+
+    per: str = choice("onset", ("file", "slice", "onset", "frame"), "What one row describes.")
+    descriptors: tuple[Descriptor, ...] = (TIMBRE,)
+    fft: FFT = FRAMES
+    slicer: Slicer = HITS
+    onsetwindow: int = number(
+        1024, 16, limits.FFT_SIZE * 16, "Samples after an onset that its row describes."
+    )
+    stats: Stats = SUMMARY
+    silence: float = number(-60.0, -400, 0, "Frames below this RMS level, in dB, are left out.")
+    samplerate: int = number(44100, 1000, limits.SAMPLE_RATE, "Sound at any other rate is converted to this.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._settle("descriptors", tuple(self.descriptors))
+        if not self.descriptors:
+            raise FluidError("badargs", f"choose one or more descriptors of {', '.join(DESCRIPTORS)}")
+        if len(self.descriptors) > 1 and any(isinstance(each, Waveform) for each in self.descriptors):
+            raise FluidError(
+                "badargs", "waveform gives raw samples and cannot be joined with other descriptors"
+            )
+        limits.check(len(self.columns), limits.COLUMNS, "values in a row")
+
+    @property
+    def waveform(self) -> Waveform | None:
+        first = self.descriptors[0]
+        return first if isinstance(first, Waveform) else None
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The names of a row's values. Statistics are ordered as FluCoMa's bufflatten leaves them."""
+        names = tuple(name for descriptor in self.descriptors for name in descriptor.columns)
+        if self.per == "frame" or self.waveform:
+            return names
+        return tuple(f"{name}.{statistic}" for statistic in self.stats.names for name in names)
+
+    def to_json(self) -> dict[str, Any]:
+        """Every setting, defaults too, so that a saved model does not change when a default does."""
+        return super().to_json() | {
+            "descriptors": [{"type": each.kind()} | each.to_json() for each in self.descriptors],
+            "fft": self.fft.to_json(),
+            "slicer": {"type": self.slicer.kind()} | self.slicer.to_json(),
+            "stats": self.stats.to_json(),
+        }
+
+    @classmethod
+    def from_json(cls, document: object) -> Self:
+        values = cls._known(document)
+        if "descriptors" in values:
+            if not isinstance(values["descriptors"], list):
+                raise FluidError("badargs", "the descriptors of an analysis must be a list")
+            values["descriptors"] = [_typed(each, DESCRIPTORS) for each in values["descriptors"]]
+        if "slicer" in values:
+            values["slicer"] = _typed(values["slicer"], SLICERS)
+        for name, kind in (("fft", FFT), ("stats", Stats)):
+            if name in values:
+                values[name] = kind.from_json(values[name])
+        return cls(**values)
+
+
+def _typed(document: object, kinds: Mapping[str, type[Settings]]) -> Settings:
+    if not isinstance(document, dict) or str(document.get("type")) not in kinds:
+        raise FluidError("badargs", f'{document!r:.60} needs a "type" out of {", ".join(kinds)}')
+    return kinds[document["type"]].from_json({key: document[key] for key in document if key != "type"})

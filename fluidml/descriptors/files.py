@@ -1,0 +1,116 @@
+"""Whole sound files in, rows out. Memory grows with the result, not with the sound."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from fluidml import limits
+from fluidml.descriptors.analyser import Analyser, Rows, mixed
+from fluidml.descriptors.fields import Settings, number
+from fluidml.descriptors.framing import Positions, Values
+from fluidml.descriptors.settings import FFT, Descriptor, Slicer
+from fluidml.descriptors.soundfiles import Sound
+from fluidml.errors import FluidError, counted
+
+_LONGEST = 2**31 - 1
+_DEFAULT_FFT = FFT()
+
+
+@dataclass(frozen=True)
+class Selection(Settings):
+    startframe: int = number(0, 0, _LONGEST, "Where to start, counted from 0.")
+    numframes: int = number(-1, -1, _LONGEST, "How many frames of the source to use; -1 is all.")
+    startchan: int = number(0, 0, limits.COLUMNS, "The first channel, counted from 0.")
+    numchans: int = number(-1, -1, limits.COLUMNS, "How many channels to use; -1 is all.")
+
+    def frames(self, name: str, present: int, noun: str) -> slice:
+        return _part(
+            self.startframe, self.numframes, present, f"{name} has {counted(present, noun)}", "frame"
+        )
+
+    def channels(self, name: str, present: int, noun: str) -> slice:
+        return _part(self.startchan, self.numchans, present, f"{name} has {counted(present, noun)}", "chan")
+
+
+def _part(start: int, count: int, present: int, fact: str, suffix: str) -> slice:
+    stop = present if count < 0 else start + count
+    if not start < stop <= present:
+        raise FluidError("badargs", f"{fact}, so start{suffix} {start} and num{suffix}s {count} do not fit")
+    return slice(start, stop)
+
+
+_EVERYTHING = Selection()
+
+
+def _selected(sound: Sound, selection: Selection, size: int) -> Iterator[Values]:
+    channels = selection.channels(sound.name, sound.channels, "channel")
+    return (block[:, channels] for block in sound.blocks(selection.startframe, selection.numframes, size))
+
+
+def _block_size(hop: int, width: int) -> int:
+    """Few enough samples that their rows are small, however short the hop."""
+    return max(1, min(65_536, hop * 4_000_000 // width))
+
+
+def _check_size(rows: int, width: int, name: str) -> None:
+    limits.check(rows, limits.ROWS, f"rows from {name}")
+    limits.check(rows * width, limits.CELLS, f"values from {name}")
+
+
+def describe_file(
+    path: Path,
+    descriptor: Descriptor,
+    fft: FFT = _DEFAULT_FFT,
+    padding: int = 1,
+    selection: Selection = _EVERYTHING,
+) -> Values:
+    """A row per frame, at the file's own rate: all values of the first channel, then of the second..."""
+    from fluidml.descriptors.features import Features
+
+    with Sound(path) as sound:
+        channels = range(sound.channels)[selection.channels(sound.name, sound.channels, "channel")]
+        width = len(descriptor.columns) * len(channels)
+        limits.check(width, limits.COLUMNS, "values in a row")
+        length = sound.frames - selection.startframe if selection.numframes < 0 else selection.numframes
+        _check_size(min(length, sound.frames) // fft.hop, width, sound.name)
+        streams = [Features([descriptor], fft, sound.samplerate, padding) for _ in channels]
+        parts = [
+            np.hstack([stream.push(samples)[0] for stream, samples in zip(streams, block.T, strict=True)])
+            for block in _selected(sound, selection, _block_size(fft.hop, width))
+        ]
+    return np.concatenate([*parts, np.hstack([stream.finish(np.empty(0))[0] for stream in streams])])
+
+
+def slice_file(
+    path: Path, slicer: Slicer, fft: FFT = _DEFAULT_FFT, selection: Selection = _EVERYTHING
+) -> Positions:
+    """The onsets in the sum of the channels, in samples from the start of the file."""
+    from fluidml.descriptors.slicers import slicer_for
+
+    with Sound(path) as sound:
+        stream, parts, found = slicer_for(slicer, fft, sound.samplerate), [], 0
+        for block in _selected(sound, selection, 65_536):
+            parts.append(stream.push(mixed(block)))
+            found += len(parts[-1])
+            _check_size(found, 1, sound.name)
+    return np.concatenate([*parts, stream.finish()]) + selection.startframe
+
+
+def analyse_file(path: Path, analyser: Analyser) -> Rows:
+    """The rows that `analyser` would give if the file were played to it."""
+    analysis = analyser.analysis
+    width = len(analysis.columns)
+    with Sound(path) as sound:
+        try:
+            analyser.restart(sound.samplerate)
+        except FluidError as error:
+            raise FluidError("file", f"{sound.name} has an unusable rate: {error}") from None
+        parts, found = [], 0
+        for block in sound.blocks(size=_block_size(analysis.fft.hop, width)):
+            parts.append(analyser.push(block))
+            found += len(parts[-1].values)
+            _check_size(found, width, sound.name)
+    values, positions = zip(*parts, analyser.finish(), strict=True)
+    return Rows(np.concatenate(values), np.concatenate(positions))

@@ -1,0 +1,212 @@
+"""The compiled inner loops.
+
+Each works on one frame or one sample at a time, in a fixed order, so results do not depend on block size
+as those of a BLAS product would. Importing this module imports Numba, so only do that when analysis begins.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from fluidml.descriptors.framing import EPS, Floats, Positions
+
+Spectra = NDArray[np.complex128]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+# A filter's state decays through the denormals, which are slow, unless it is cut off above them.
+_NEGLIGIBLE = 1e-100
+
+
+def _exact(function: _Function) -> _Function:
+    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def _vectorised(function: _Function) -> _Function:
+    flags = {"reassoc", "contract"}
+    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))
+
+
+@_exact
+def window_frames(samples: Floats, hop: int, window: Floats, out: Floats) -> None:
+    for i in range(len(out)):
+        frame, row = samples[i * hop :], out[i]
+        for t in range(len(window)):
+            row[t] = frame[t] * window[t]
+
+
+@_exact
+def magnitudes(spectra: Spectra, out: Floats) -> None:
+    for i in range(len(out)):
+        for k in range(out.shape[1]):
+            z = spectra[i, k]
+            out[i, k] = math.sqrt(z.real * z.real + z.imag * z.imag)
+
+
+@_vectorised
+def banded_product(rows: Floats, weights: Floats, spans: Positions, out: Floats) -> None:
+    """`rows @ weights.T`, where `weights[j]` is zero outside `spans[j]`."""
+    for i in range(len(rows)):
+        for j in range(len(weights)):
+            values, band = rows[i, spans[j, 0] : spans[j, 1]], weights[j, spans[j, 0] : spans[j, 1]]
+            total = 0.0
+            for k in range(len(band)):
+                total += values[k] * band[k]
+            out[i, j] = total
+
+
+@_vectorised
+def variances(samples: Floats, hop: int, window: int, out: Floats) -> None:
+    for i in range(len(out)):
+        frame = samples[i * hop :]
+        total = squares = 0.0
+        for t in range(window):
+            total += frame[t]
+            squares += frame[t] * frame[t]
+        out[i] = max(0.0, squares / window - (total / window) ** 2)
+
+
+@_vectorised
+def spectral_shapes(amounts: Floats, logs: Floats, axis: Floats, rolloff: float, out: Floats) -> None:
+    bins = len(axis)
+    for i in range(len(out)):
+        a = amounts[i]
+        total = centroid = log_total = peak = 0.0
+        for k in range(bins):
+            total += a[k]
+            centroid += a[k] * axis[k]
+            log_total += logs[i, k]
+        centroid /= total
+        second = third = fourth = 0.0
+        for k in range(bins):
+            distance = axis[k] - centroid
+            weighted = a[k] * distance * distance
+            second += weighted
+            third += weighted * distance
+            fourth += weighted * distance * distance
+        variance = second / total if bins > 1 else 0.0
+        for k in range(bins):
+            peak = max(peak, a[k])
+        reached, running = 0, a[0]
+        while running < total * rolloff and reached < bins - 1:
+            reached += 1
+            running += a[reached]
+        excess = max(0.0, running - total * rolloff) / a[reached]
+        out[i, 0] = centroid
+        out[i, 1] = math.sqrt(variance)
+        out[i, 2] = third / total / variance**1.5 if variance > 0 else 0.0
+        out[i, 3] = fourth / total / variance**2 if variance > 0 else 0.0
+        out[i, 4] = axis[reached] - (axis[reached] - axis[max(reached - 1, 0)]) * excess
+        out[i, 5] = 20 * math.log10(max(math.exp(log_total / bins) * bins / total, EPS))
+        out[i, 6] = 20 * math.log10(max(peak * bins / total, EPS))
+
+
+@_exact
+def highest_peaks(curves: Floats, start: int, stop: int, positions: Floats, heights: Floats) -> None:
+    """The top of the parabola through each curve's highest peak. Position 0 means that it has none."""
+    for i in range(len(curves)):
+        positions[i], heights[i] = 0.0, -math.inf
+        for k in range(start + 1, stop - 1):
+            left, centre, right = curves[i, k - 1], curves[i, k], curves[i, k + 1]
+            if centre > left and centre > right:
+                shift = 0.5 * (left - right) / ((left - centre) + (right - centre))
+                height = centre - 0.25 * (left - right) * shift
+                if height > heights[i]:
+                    positions[i], heights[i] = k + shift, height
+
+
+@_exact
+def _two_biquads(x: float, sections: Floats, state: Floats) -> float:
+    for s in range(2):
+        y = sections[s, 0] * x + state[s, 0]
+        if abs(y) < _NEGLIGIBLE:
+            y = 0.0
+        state[s, 0] = sections[s, 1] * x - sections[s, 3] * y + state[s, 1]
+        state[s, 1] = sections[s, 2] * x - sections[s, 4] * y
+        x = y
+    return x
+
+
+@_exact
+def filtered_powers(
+    samples: Floats, hop: int, window: int, sections: Floats, state: Floats, out: Floats
+) -> None:
+    for i in range(len(out)):
+        total = 0.0
+        for x in samples[i * hop : i * hop + window]:
+            total += _two_biquads(x, sections, state) ** 2
+        out[i] = total / window
+
+
+@_exact
+def oversampled_peaks(
+    samples: Floats, hop: int, phases: Floats, line: Floats, sums: Floats, out: Floats
+) -> None:
+    """`line` holds the end of the frame before, then this frame; each row of `phases` is one FIR."""
+    window = len(sums)
+    history = len(line) - window
+    for i in range(len(out)):
+        for t in range(history):
+            line[t] = line[window + t]
+        frame, fresh = samples[i * hop :], line[history:]
+        for t in range(window):
+            fresh[t] = frame[t]
+        peak = 0.0
+        for taps in phases:
+            sums[:] = 0.0
+            for delay in range(len(taps)):
+                tap, delayed = taps[delay], line[history - delay :]
+                for t in range(window):
+                    sums[t] += tap * delayed[t]
+            for t in range(window):
+                peak = max(peak, abs(sums[t]))
+        out[i] = peak
+
+
+@_exact
+def envelope_leads(
+    samples: Floats, sections: Floats, state: Floats, ramps: Floats, floor: float, levels: Floats, out: Floats
+) -> None:
+    """How far the fast envelope is above the slow one, in dB. `ramps` has a row (up, down) for each."""
+    quiet = 10 ** (floor / 20)
+    fast, slow = levels[0], levels[1]
+    for t in range(len(samples)):
+        size = abs(_two_biquads(samples[t], sections, state))
+        level = 20 * math.log10(size) if size > quiet else floor
+        fast += (level - fast) / (ramps[0, 0] if level > fast else ramps[0, 1])
+        slow += (level - slow) / (ramps[1, 0] if level > slow else ramps[1, 1])
+        out[t] = fast - slow
+    levels[0], levels[1] = fast, slow
+
+
+@_exact
+def crossings(values: Floats, on: float, off: float, rest: int, state: Floats, out: Positions) -> int:
+    """Write the indices at which `values` rise through `on`; return how many there are."""
+    previous, resting, is_open = state[0], state[1], state[2] > 0
+    found = 0
+    for t in range(len(values)):
+        if not is_open and values[t] > on and previous < on and resting == 0:
+            out[found] = t
+            found += 1
+            resting, is_open = rest, True
+        elif resting > 0:
+            resting -= 1
+        if values[t] < off:
+            is_open = False
+        previous = values[t]
+    state[0], state[1], state[2] = previous, resting, is_open
+    return found
+
+
+@_vectorised
+def resample(samples: Floats, phases: Floats, offset: int, step: int, unit: int, out: Floats) -> None:
+    """Output i is taken `(offset + i * step) / unit` samples into `samples`."""
+    for i in range(len(out)):
+        whole, part = divmod(offset + i * step, unit)
+        near, taps = samples[whole:], phases[part * len(phases) // unit]
+        total = 0.0
+        for t in range(len(taps)):
+            total += near[t] * taps[t]
+        out[i] = total

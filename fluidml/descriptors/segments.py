@@ -1,0 +1,149 @@
+"""The ways to cut a mono stream into rows: per frame, onset, slice or file."""
+
+from collections import deque
+from typing import Protocol
+
+import numpy as np
+
+from fluidml import limits
+from fluidml.descriptors.analysis import Analysis
+from fluidml.descriptors.features import Features, audible, stretched
+from fluidml.descriptors.framing import Floats, Positions, Tape, Values
+from fluidml.descriptors.slicers import slicer_for
+from fluidml.descriptors.summary import summarise
+
+# Pieces of the result: rows of values, and the position at which each row's sound starts.
+Found = list[tuple[Values, Positions]]
+
+
+class Cutter(Protocol):
+    def restart(self) -> None: ...
+
+    def push(self, block: Floats, last: bool) -> Found: ...
+
+
+class _Summary:
+    """One row for a stretch of sound: statistics of its audible frames, the first centred on its start."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self._stats = analysis.stats
+        self._features = Features(
+            analysis.descriptors, analysis.fft, analysis.samplerate, 1, analysis.silence
+        )
+        self._frames: list[Values] = []
+        self._cells = 0
+
+    def add(self, block: Floats) -> None:
+        frames, _ = self._features.push(block)
+        if len(frames):
+            self._cells += frames.size
+            limits.check(self._cells, limits.SEGMENT_VALUES, "descriptor values behind one row")
+            self._frames.append(frames)
+
+    def close(self, block: Floats, start: int) -> Found:
+        frames = np.concatenate((*self._frames, self._features.finish(block)[0]))
+        self._frames, self._cells = [], 0
+        return [(summarise(frames, self._stats).reshape(1, -1), np.array([start]))] if len(frames) else []
+
+
+class _Cycle:
+    """One row for a stretch of sound: its samples, stretched to a fixed length."""
+
+    def __init__(self, length: int, silence: float) -> None:
+        self._length, self._silence = length, silence
+        self._blocks: list[Floats] = []
+        self._samples = 0
+
+    def add(self, block: Floats) -> None:
+        self._samples += len(block)
+        limits.check(self._samples, limits.WAVEFORM_SAMPLES, "samples for one waveform (try per frame)")
+        self._blocks.append(block.copy())
+
+    def close(self, block: Floats, start: int) -> Found:
+        samples = np.concatenate((*self._blocks, block))
+        self._blocks, self._samples = [], 0
+        if not len(samples) or not len(audible(samples, 1, len(samples), 1, self._silence)):
+            return []
+        return [(stretched(samples[None], self._length).astype(np.float32), np.array([start]))]
+
+
+class _PerFrame:
+    def __init__(self, analysis: Analysis) -> None:
+        self._features = Features(
+            analysis.descriptors, analysis.fft, analysis.samplerate, 0, analysis.silence
+        )
+
+    def restart(self) -> None:
+        self._features.finish(np.empty(0))
+
+    def push(self, block: Floats, last: bool) -> Found:
+        values, starts = self._features.push(block)
+        return [(values, np.maximum(starts, 0))]
+
+
+class _PerFile:
+    def __init__(self, analysis: Analysis) -> None:
+        waveform = analysis.waveform
+        self._analysis = analysis
+        self._row = _Cycle(waveform.length, analysis.silence) if waveform else _Summary(analysis)
+
+    def restart(self) -> None:
+        self._row.close(np.empty(0), 0)
+
+    def push(self, block: Floats, last: bool) -> Found:
+        self._row.add(block)
+        return self._row.close(np.empty(0), 0) if last else []
+
+
+class _Sliced(_PerFile):
+    def restart(self) -> None:
+        super().restart()
+        self._slicer = slicer_for(self._analysis.slicer, self._analysis.fft, self._analysis.samplerate)
+        self._tape = Tape()
+        self._onsets: deque[int] = deque()
+        self._described = 0
+
+    def _listen(self, block: Floats, last: bool) -> None:
+        self._tape.append(block)
+        self._onsets.extend(self._slicer.push(block).tolist())
+        if last:
+            self._onsets.extend(self._slicer.finish().tolist())
+
+
+class _PerOnset(_Sliced):
+    def push(self, block: Floats, last: bool) -> Found:
+        self._listen(block, last)
+        window, found = self._analysis.onsetwindow, []
+        if last:
+            self._tape.append(np.zeros(window))
+        while self._onsets and self._onsets[0] + window <= self._tape.end:
+            onset = self._onsets.popleft()
+            found += self._row.close(self._tape.between(onset, onset + window), onset)
+        self._tape.forget_before(self._onsets[0] if self._onsets else self._slicer.settled)
+        return found
+
+
+class _PerSlice(_Sliced):
+    def push(self, block: Floats, last: bool) -> Found:
+        self._listen(block, last)
+        found = []
+        while self._onsets:
+            start = self._onsets[0]
+            ended = len(self._onsets) > 1 or last
+            stop = (
+                self._onsets[1] if len(self._onsets) > 1 else self._tape.end if last else self._slicer.settled
+            )
+            self._row.add(self._tape.between(max(start, self._described), stop))
+            self._described = stop
+            if not ended:
+                break
+            found += self._row.close(np.empty(0), self._onsets.popleft())
+        self._tape.forget_before(self._slicer.settled)
+        return found
+
+
+def cutter_for(analysis: Analysis) -> Cutter:
+    """Restart it before each stream."""
+    kinds = {"frame": _PerFrame, "file": _PerFile, "onset": _PerOnset, "slice": _PerSlice}
+    cutter: Cutter = kinds[analysis.per](analysis)  # type: ignore[assignment]
+    return cutter
