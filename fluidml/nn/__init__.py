@@ -1,0 +1,1 @@
+"""Multilayer perceptrons: values, training runs and the compiled kernels. No threads, no messages."""

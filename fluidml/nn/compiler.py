@@ -1,0 +1,76 @@
+"""Which processor the kernels are built for, and how they are compiled and cached."""
+
+import contextlib
+import hashlib
+import os
+import platform
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import llvmlite.binding
+import numba
+from numba.core.codegen import get_host_cpu_features
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+CPU = numba.config.CPU_NAME or llvmlite.binding.get_host_cpu_name()
+FEATURES = get_host_cpu_features() if numba.config.CPU_FEATURES is None else numba.config.CPU_FEATURES
+X86 = llvmlite.binding.get_process_triple().startswith("x86_64")
+
+
+def _lanes() -> int:
+    # LLVM splits or widens any vector to suit the processor, so every width can be tested anywhere.
+    forced = os.environ.get("FLUIDML_VECTOR_LANES")
+    if forced in ("4", "8", "16"):
+        return int(forced)
+    features = FEATURES.split(",")
+    return 16 if "+avx512f" in features else 8 if "+avx" in features else 4
+
+
+LANES = _lanes()
+REGISTERS = 16 if X86 and LANES < 16 else 32
+
+# Numba watches only the file that defines an entry point, and not those whose code it takes in.
+_SOURCES = "activations compiler epochs forward layout network product recipe step vector"
+
+
+def _fingerprint() -> str:
+    target = (numba.__version__, sys.version_info[:2], platform.machine(), CPU, FEATURES, LANES)
+    digest = hashlib.sha256(repr(target).encode())
+    for name in _SOURCES.split():
+        digest.update(Path(__file__).with_name(f"{name}.py").read_bytes())
+    return digest.hexdigest()[:16]
+
+
+FINGERPRINT = _fingerprint()
+# Kernels never allocate, so they need no reference counts; and division must not raise.
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "_nrt": False, "no_rewrites": True}
+
+
+def kernel(function: Function) -> Function:
+    """A function that only other compiled code calls."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A kernel that becomes part of each caller."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
+def entry_point(function: Function) -> Function:
+    """A kernel that Python calls. It releases the GIL and is kept on disk between starts."""
+    function.__qualname__ += f"_{FINGERPRINT}"  # names the cache's files
+    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    # Numba tries the install folder, then the user's cache folder. With neither, every start compiles.
+    with contextlib.suppress(RuntimeError):
+        dispatcher.enable_caching()
+    return cast(Function, dispatcher)
+
+
+def is_on_disk(function: Any) -> bool:
+    """Whether an entry point is compiled already, or can be loaded."""
+    folder = function.stats.cache_path
+    pattern = f"*.{function.py_func.__qualname__}-*.nbc"
+    return bool(function.signatures) or (folder is not None and any(Path(folder).glob(pattern)))

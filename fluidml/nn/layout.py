@@ -1,0 +1,145 @@
+"""Where a run keeps its numbers: the records that kernels read, and one aligned block of float32."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from fluidml.nn.compiler import LANES
+from fluidml.nn.network import Doubles, Floats, count_weights, matrices
+from fluidml.nn.product import PANEL
+from fluidml.nn.scaling import Scale, blocks
+
+Record = Any
+
+# Phases of a run.
+TRAINING, VALIDATING, CHECKING_TARGET, MEASURING, FINISHED, DIVERGED = range(6)
+# Why it ends.
+GOING, DONE, EARLY, TARGET, STOPPED = range(5)
+
+CACHE_LINE = 16
+MOST_CHUNK_ROWS = 128
+# Weights times rows. A chunk cannot be interrupted, and this many take a few milliseconds.
+MOST_CHUNK_WORK = 40_000_000
+
+
+def _record(integers: str, reals: str = "", *others: tuple[str, type]) -> np.dtype[Any]:
+    fields: list[tuple[str, type]] = [(name, np.int64) for name in integers.split()]
+    return np.dtype([*fields, *((name, np.float64) for name in reals.split()), *others], align=True)
+
+
+# `weights`, `source`, `result` and `delta` are offsets into the block. A delta has the result's stride.
+LAYER = _record("inputs outputs activation weights stride source source_stride result result_stride delta")
+# What kernels only read. `velocity`, `variance`, `gradient` and `best` are distances from the weights.
+PLAN = _record(
+    "training_rows rows chunk_rows input_stride target_stride span velocity variance gradient best panel mask "
+    "maxiter batchsize patience optimizer schedule softmax",
+    "learnrate momentum weightdecay noise smoothing targetloss",
+)
+# What kernels change. `batchsize`, `rate` and `momentum` are those of the epoch under way.
+PROGRESS = _record(
+    "phase reason epoch position batch_start batch_end batchsize steps stale_epochs flat_epochs",
+    "rate momentum loss_sum loss validation_loss best_loss flat_loss",
+    ("random", np.uint64),
+)
+
+
+def padded(count: int, multiple: int = LANES) -> int:
+    return -(-count // multiple) * multiple
+
+
+def aligned_zeros(count: int) -> Floats:
+    spare = np.zeros(count + CACHE_LINE, np.float32)
+    start = -(spare.ctypes.data // 4) % CACHE_LINE
+    return spare[start : start + count]
+
+
+def scaled_rows(rows: Doubles, scale: Scale | None) -> Floats:
+    """Rows as kernels take them: float32, and padded with zeros to whole vectors."""
+    count, columns = rows.shape
+    table = aligned_zeros(count * padded(columns)).reshape(count, -1)
+    if scale is None:
+        table[:, :columns] = rows
+        return table
+    # A validation row far outside the training rows may overflow; the run then reports divergence.
+    with np.errstate(over="ignore"):
+        for block in blocks(rows):
+            table[block, :columns] = (rows[block] - scale.centre) / scale.spread
+    return table
+
+
+def _spread_out(stride: int) -> int:
+    """Rows a large power of two apart would compete for the same few cache sets."""
+    return stride + CACHE_LINE if stride % 64 == 0 else stride
+
+
+class Workspace:
+    """The block, with a gap after each buffer that no kernel touches.
+
+    A layer's matrix is a row of biases, then a row of weights for each input. Each row of activations
+    has a 1 just before it, so the bias is one more term of each product, and needs no code of its own.
+    """
+
+    def __init__(self, sizes: Sequence[int], activations: Sequence[int]) -> None:
+        self.sizes = sizes
+        self.chunk_rows = rows = max(12, min(MOST_CHUNK_ROWS, MOST_CHUNK_WORK // count_weights(sizes)))
+        self.buffers: list[slice] = []
+        strides = [_spread_out(padded(size)) for size in sizes[1:]]
+        # Transposing reads whole squares, so rows are padded as well.
+        areas = [(1 + padded(size)) * stride for size, stride in zip(sizes, strides, strict=False)]
+        self.span = sum(areas)
+        self.starts = {
+            role: self._reserve(self.span) for role in ("weights", "velocity", "variance", "gradient", "best")
+        }
+        value_strides = [_spread_out(padded(size) + LANES) for size in sizes]
+        values = [self._reserve(rows * stride) + LANES for stride in value_strides]
+        # Each delta is needed only until the one before it is known, so two buffers take turns.
+        deltas = [self._reserve(rows * max(value_strides[1:])) for _ in range(2)]
+        self.panel = self._reserve(padded(max(sizes[1:])) * PANEL)
+        self.mask = self._reserve(padded(sizes[-1]))
+        self.memory = aligned_zeros(self.buffers[-1].stop + CACHE_LINE)
+        self.memory[self.mask : self.mask + sizes[-1]] = 1
+        for start, stride in zip(values, value_strides, strict=True):
+            self.memory[start - 1 : start - 1 + rows * stride : stride] = 1
+        self._values = list(zip(values, value_strides, strict=True))
+        self._matrices = [(sum(areas[:index]), stride) for index, stride in enumerate(strides)]
+        self.layers = np.array(
+            [
+                (*shape, activations[at], self.starts["weights"] + self._matrices[at][0], strides[at])
+                + (*self._values[at], *self._values[at + 1], deltas[at % 2])
+                for at, shape in enumerate(pairwise(sizes))
+            ],
+            LAYER,
+        )
+
+    def _reserve(self, count: int) -> int:
+        start = padded(self.buffers[-1].stop if self.buffers else 0, CACHE_LINE) + CACHE_LINE
+        self.buffers.append(slice(start, start + count))
+        return start
+
+    def distance(self, role: str) -> int:
+        return self.starts[role] - self.starts["weights"]
+
+    def matrices(self, role: str) -> list[Floats]:
+        block = self.memory[self.starts[role] :]
+        return [
+            block[start : start + (inputs + 1) * stride].reshape(-1, stride)[:, :outputs]
+            for (start, stride), (inputs, outputs) in zip(self._matrices, pairwise(self.sizes), strict=True)
+        ]
+
+    def values(self, tap: int) -> Floats:
+        """The latest chunk's inputs (tap 0) or activations."""
+        start, stride = self._values[tap]
+        return self.memory[start : start + self.chunk_rows * stride].reshape(-1, stride)[:, : self.sizes[tap]]
+
+    def read(self, role: str) -> Floats:
+        """A copy without padding, which is the same for every vector width."""
+        flat = np.empty(count_weights(self.sizes), np.float32)
+        for compact, matrix in zip(matrices(flat, self.sizes), self.matrices(role), strict=True):
+            compact[:] = matrix
+        return flat
+
+    def write(self, role: str, flat: Floats) -> None:
+        for compact, matrix in zip(matrices(flat, self.sizes), self.matrices(role), strict=True):
+            matrix[:] = compact
