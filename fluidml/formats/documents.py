@@ -103,7 +103,7 @@ def _merged(file: UserFile, steps: list[str], document: Document) -> Document:
     try:
         whole = parent = parse(data, file.path) if data.strip() else {}
         for step in steps:
-            if kind := _type_of(parent):
+            if (kind := _type_of(parent)) in ("dataset", "labelset"):
                 raise FluidError("file", f"{file}: {quoted(step)} would end up inside a saved {kind}")
             holder = parent
             parent = holder[step] = _section(holder, step, file.path) if step in holder else {}
@@ -131,7 +131,7 @@ def _decode_at(
         return decode(document)
     except FluidError as error:
         found = _type_of(document)
-        if found == kind or error.code == "limit":
+        if found in kind.split() or error.code == "limit":
             raise in_file(where, error) from None
         advice = _advice(whole, decode, kind)
         if found:
@@ -166,19 +166,12 @@ def _nested(document: Document, steps: list[str]) -> Iterator[tuple[list[str], D
 
 def _type_of(document: Document) -> str | None:
     for kind, keys in _TELLING_KEYS.items():
-        # A larger dictionary may use the same words as names for whole objects.
-        if keys <= document.keys() and not (
-            kind == "mlpclassifier" and _is_classifier_beside_labels(document)
-        ):
+        if keys <= document.keys():
             return kind
     rows = document.get("data")
     if "cols" in document and isinstance(rows, dict) and rows:
         return "labelset" if isinstance(bare(next(iter(rows.values()))), str) else "dataset"
     return None
-
-
-def _is_classifier_beside_labels(document: Document) -> bool:
-    return isinstance(document["labels"], dict) and "data" in document["labels"]
 
 
 def _section(document: Document, key: str, source: str) -> Document:

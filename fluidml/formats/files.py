@@ -134,7 +134,7 @@ class UserFile:
         return _suffix(self.path)
 
     def checked(self, suffixes: Collection[str]) -> Path:
-        """The real path, if it is inside the roots, ends in one of `suffixes` and is a regular file or new."""
+        """The real path, if it is inside the roots, ends in one of `suffixes` and is a file or new."""
         with self._plain_errors("use"):
             real = self._confined()
             endings = ", ".join(suffixes)

@@ -1,16 +1,19 @@
 """Data sets and label sets in files. The file's extension chooses the format."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fluidml import limits
 from fluidml.errors import FluidError
-from fluidml.formats import fields
+from fluidml.formats import csv_read, fields, npy
+from fluidml.formats.csv_write import csv_text, encoded, points_text
 from fluidml.formats.documents import read_document, write_document
 from fluidml.formats.fields import Document
-from fluidml.formats.files import UserFile
+from fluidml.formats.files import JSON, SETS, UserFile
+from fluidml.formats.text import decoded
 
 __all__ = [
     "Labels",
@@ -26,6 +29,10 @@ __all__ = [
     "write_labels",
     "write_points",
 ]
+
+T = TypeVar("T")
+
+_DELIMITERS = {".csv": ",", ".tsv": "\t"}
 
 
 class Points(NamedTuple):
@@ -70,27 +77,80 @@ def encode_labels(labels: Labels) -> Document:
 
 
 def read_points(file: UserFile, key: str | None = None) -> Points:
-    return read_document(file, key, decode_points, "dataset")
+    """`key` names an object in a JSON file, or the columns of a table to leave out."""
+    if file.suffix in JSON:
+        return read_document(file, key, decode_points, "dataset")
+    return Points(*_read(file, key, npy.points, csv_read.points))
 
 
 def read_columns(file: UserFile, key: str | None = None) -> Points:
-    return read_points(file, key)
+    """As `read_points`, but `key` names the only columns of a table to take."""
+    if file.suffix in JSON:
+        return read_points(file, key)
+    return Points(*_read(file, key, npy.points, csv_read.columns))
 
 
 def read_labels(file: UserFile, key: str | None = None) -> Labels:
-    return read_document(file, key, decode_labels, "labelset")
+    """`key` names an object in a JSON file, or the column of a table that holds the labels."""
+    if file.suffix in JSON:
+        return read_document(file, key, decode_labels, "labelset")
+    return Labels(*_read(file, key, npy.labels, csv_read.labels))
 
 
 def holds_labels(file: UserFile, key: str | None = None) -> bool:
-    return read_document(file, key, _has_text, "dataset or labelset")
+    """Whether the targets are words. Numbers could be either labels or values, and give False."""
+    if file.suffix in JSON:
+        return read_document(file, key, _has_text, "dataset or labelset")
+    return _read(file, key, npy.holds_labels, csv_read.holds_labels)
 
 
 def write_points(file: UserFile, key: str | None, points: Points) -> None:
-    write_document(file, key, encode_points(points))
+    if file.suffix in JSON:
+        write_document(file, key, encode_points(points))
+        return
+    _check_whole_file(file, key)
+    fields.require_finite(points.values, lambda row: f"cannot write {file}: {fields.quoted(points.ids[row])}")
+    if file.suffix == ".npy":
+        data = npy.render(points.ids, points.values, "values")
+    else:
+        data = encoded(points_text(points.ids, points.values, _DELIMITERS[file.suffix]))
+    file.write_bytes(data, SETS)
 
 
 def write_labels(file: UserFile, key: str | None, labels: Labels) -> None:
-    write_document(file, key, encode_labels(labels))
+    if file.suffix in JSON:
+        write_document(file, key, encode_labels(labels))
+        return
+    _check_whole_file(file, key)
+    if file.suffix == ".npy":
+        data = npy.render(labels.ids, np.array(labels.labels, np.str_), "label")
+    else:
+        data = encoded(csv_text(["id", "label"], zip(*labels, strict=True), _DELIMITERS[file.suffix]))
+    file.write_bytes(data, SETS)
+
+
+def _read(
+    file: UserFile,
+    key: str | None,
+    from_npy: Callable[[bytes], T],
+    from_table: Callable[[str, str | None], T],
+) -> T:
+    if file.suffix == ".npy":
+        _check_whole_file(file, key)
+    data = file.read_bytes(SETS)
+    text = None if file.suffix == ".npy" else decoded(data, file.path)
+    try:
+        return from_npy(data) if text is None else from_table(text, key)
+    except FluidError as error:
+        raise fields.in_file(file.path, error) from None
+
+
+def _check_whole_file(file: UserFile, key: str | None) -> None:
+    file.checked(SETS)
+    if key:
+        raise FluidError(
+            "badargs", f"{file} is taken as a whole. Leave out {fields.quoted(key)}, or use a .json file."
+        )
 
 
 def _rows(document: Document) -> Document:
