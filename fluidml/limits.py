@@ -29,6 +29,7 @@ FFT_SIZE = 65_536
 BANDS = 1024
 SEGMENT_VALUES = 25_000_000
 WAVEFORM_SAMPLES = 4_194_304
+CORPUS_FILES = 200_000
 
 
 def check(amount: int, most: int, what: str) -> None:

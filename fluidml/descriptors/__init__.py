@@ -5,7 +5,9 @@ Importing this is cheap: Numba, SciPy and soundfile load when analysis begins.
 
 from fluidml.descriptors.analyser import Analyser, Rows
 from fluidml.descriptors.analysis import Analysis
+from fluidml.descriptors.corpus import Corpus, analyse_folder
 from fluidml.descriptors.files import Selection, analyse_file, describe_file, slice_file
+from fluidml.descriptors.options import OPTIONS, analysis_from
 from fluidml.descriptors.settings import (
     FFT,
     MFCC,
@@ -25,10 +27,12 @@ from fluidml.descriptors.summary import statistics
 __all__ = [
     "FFT",
     "MFCC",
+    "OPTIONS",
     "AmpSlice",
     "Analyser",
     "Analysis",
     "Chroma",
+    "Corpus",
     "Loudness",
     "MelBands",
     "OnsetSlice",
@@ -40,6 +44,8 @@ __all__ = [
     "Stats",
     "Waveform",
     "analyse_file",
+    "analyse_folder",
+    "analysis_from",
     "describe_file",
     "slice_file",
     "statistics",

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fluidml.descriptors.analysis import Analysis
-from fluidml.descriptors.framing import Floats, Positions, Values, check_samples
+from fluidml.descriptors.framing import Block, Floats, Positions, Values, check_samples
+from fluidml.descriptors.summary import summarise
 from fluidml.errors import FluidError
 
 
@@ -55,7 +56,7 @@ class Analyser:
 
     def push(self, block: ArrayLike) -> Rows:
         """The rows that `block` completes. If it has a column per channel, they are averaged."""
-        samples = np.array(block, np.float64, order="C")
+        samples = np.asarray(block)
         if samples.ndim not in (1, 2) or 0 in samples.shape[1:]:
             raise FluidError(
                 "shape", f"sound has the shape (samples,) or (samples, channels), not {samples.shape}"
@@ -72,7 +73,7 @@ class Analyser:
         self.restart()
         return rows
 
-    def _rows(self, samples: Floats, last: bool) -> Rows:
+    def _rows(self, samples: Block, last: bool) -> Rows:
         found = self._cutter.push(samples, last)
         if not found:
             return Rows(np.empty((0, self._width), np.float32), np.empty(0, np.int64))
@@ -89,11 +90,12 @@ class Analyser:
         noise = np.random.default_rng(0).uniform(-1, 1, analysis.fft.window)
         Features(analysis.descriptors, analysis.fft, analysis.samplerate, 0).push(noise)
         audible(noise, 1, len(noise), 1, analysis.silence)
+        summarise(np.zeros((1, 1), np.float32), analysis.stats)
         self.push(noise)
         self.finish()
 
 
-def mixed(channels: Values | Floats) -> Floats:
+def mixed(channels: Block) -> Floats:
     """The sum of the columns. NumPy's own sum is slow along so short an axis."""
     total = channels[:, 0].astype(np.float64)
     for channel in channels.T[1:]:

@@ -10,6 +10,7 @@ from fluidml.descriptors.settings import (
     DESCRIPTORS,
     FFT,
     MFCC,
+    NO_SILENCE,
     SLICERS,
     AmpSlice,
     Descriptor,
@@ -21,20 +22,21 @@ from fluidml.errors import FluidError
 
 # Without the first coefficient, how hard a sound is played matters less than what it is.
 # Above 16 kHz, lossy files and many microphones differ more than instruments do.
-TIMBRE = MFCC(startcoeff=1, maxfreq=16000)
+# Bands far below the loudest hold only the noise of the room, which a clean sample lacks.
+TIMBRE = MFCC(startcoeff=1, maxfreq=16000, dynamicrange=50)
 FRAMES = FFT(1024, 256)
 SUMMARY = Stats(select=("mean", "std"))
 # An amplitude slicer finds the same sample of a hit wherever the hit falls among blocks and hops.
 HITS = AmpSlice(
-    fastrampup=3,
-    fastrampdown=400,
-    slowrampup=1000,
+    fastrampup=10,
+    fastrampdown=1000,
+    slowrampup=300,
     slowrampdown=1000,
-    onthreshold=14,
-    offthreshold=7,
+    onthreshold=11,
+    offthreshold=8,
     floor=-60,
     minslicelength=2000,
-    highpassfreq=40,
+    highpassfreq=200,
 )
 
 
@@ -56,7 +58,9 @@ class Analysis(Settings):
         1024, 16, limits.FFT_SIZE * 16, "Samples after an onset that its row describes."
     )
     stats: Stats = SUMMARY
-    silence: float = number(-60.0, -400, 0, "Frames below this RMS level, in dB, are left out.")
+    silence: float = number(
+        -60.0, NO_SILENCE, 0, "Frames below this RMS level, in dB, are left out; -144 keeps all."
+    )
     samplerate: int = number(44100, 1000, limits.SAMPLE_RATE, "Sound at any other rate is converted to this.")
 
     def __post_init__(self) -> None:

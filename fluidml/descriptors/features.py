@@ -6,11 +6,13 @@ from typing import Any
 import numpy as np
 
 from fluidml.descriptors import kernels, spectral
-from fluidml.descriptors.framing import Floats, Framer, Frames, Positions, Values
+from fluidml.descriptors.fourier import Spectrum
+from fluidml.descriptors.framing import Block, Floats, Framer, Frames, Positions, Values
 from fluidml.descriptors.loudness import Meter
 from fluidml.descriptors.settings import (
     FFT,
     MFCC,
+    NO_SILENCE,
     Chroma,
     Descriptor,
     Loudness,
@@ -42,7 +44,7 @@ def audible(samples: Floats, total: int, window: int, hop: int, silence: float) 
     """The frames whose RMS level reaches `silence` dB. A constant offset is not sound."""
     powers = np.empty(total)
     kernels.variances(samples, hop, window, powers)
-    return (powers >= 10 ** (silence / 10)).nonzero()[0]
+    return (powers >= (10 ** (silence / 10) if silence > NO_SILENCE else 0)).nonzero()[0]
 
 
 class Features:
@@ -58,7 +60,7 @@ class Features:
     ) -> None:
         self._fft, self._padding, self._silence = fft, padding, silence
         self._pad = (0, fft.window // 2, max(0, fft.window - fft.hop))[padding]
-        self._spectrum = spectral.Spectrum(fft)
+        self._spectrum = Spectrum(fft)
         self._spectral: list[tuple[slice, spectral.Measure]] = []
         self._meters: list[tuple[slice, Meter]] = []
         self._waveforms: list[tuple[slice, int]] = []
@@ -82,7 +84,7 @@ class Features:
         for _, meter in self._meters:
             meter.reset()
 
-    def push(self, block: Floats) -> tuple[Values, Positions]:
+    def push(self, block: Block) -> tuple[Values, Positions]:
         """A row for each frame that `block` completes, and where each of those frames starts."""
         batches = [self._describe(frames) for frames in self._framer.push(block)]
         if len(batches) == 1:
@@ -92,11 +94,11 @@ class Features:
         values, starts = zip(*batches, strict=True)
         return np.concatenate(values), np.concatenate(starts)
 
-    def finish(self, block: Floats) -> tuple[Values, Positions]:
+    def finish(self, block: Block) -> tuple[Values, Positions]:
         """Push the stream's last block and its padding, and be ready for another stream."""
         length = self._framer.heard + len(block) + self._fft.window + 2 * self._pad
         rounding = -length % self._fft.hop if self._padding == 2 else 0
-        last = self.push(np.concatenate((block, np.zeros(self._pad + rounding))))
+        last = self.push(np.concatenate((block, np.zeros(self._pad + rounding)), dtype=np.float64))
         self._restart()
         return last
 

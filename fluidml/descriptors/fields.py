@@ -2,8 +2,9 @@
 
 import math
 from dataclasses import dataclass, field, fields
-from numbers import Real
 from typing import Any, Self
+
+import numpy as np
 
 from fluidml.errors import FluidError
 
@@ -29,21 +30,21 @@ class Rule:
             return self._choice(name, value)
         kind = "a number" if isinstance(self.default, float) else "a whole number"
         if (
-            not isinstance(value, Real)
-            or not self.low <= (number := float(value)) <= self.high
-            or not (isinstance(self.default, float) or number.is_integer())
+            not isinstance(value, int | float | np.integer | np.floating)
+            or not self.low <= value <= self.high
+            or not (isinstance(self.default, float) or float(value).is_integer())
         ):
             raise FluidError(
-                "badargs", f"{name} takes {kind} from {self.low:g} to {self.high:g}, not {value!r}"
+                "badargs", f"{name} takes {kind} from {self.low:g} to {self.high:g}, not {value!r:.40}"
             )
-        return type(self.default)(number)
+        return type(self.default)(value)
 
     def _choice(self, name: str, value: object) -> str:
         if isinstance(value, str) and value.lower() in self.names:
             return value.lower()
         if isinstance(value, int | float) and value in range(len(self.names)):
             return self.names[int(value)]
-        raise FluidError("badargs", f"{name} takes {', '.join(self.names)}; not {value!r}")
+        raise FluidError("badargs", f"{name} takes {', '.join(self.names)}; not {value!r:.40}")
 
 
 def number(default: float, low: float, high: float, doc: str) -> Any:

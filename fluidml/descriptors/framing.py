@@ -12,6 +12,7 @@ from fluidml.errors import FluidError
 Floats = NDArray[np.float64]
 Values = NDArray[np.float32]
 Positions = NDArray[np.int64]
+Block = Floats | Values
 
 EPS = 2.0**-52
 # Frames are handed on in batches of about this many samples, which stay in the processor's cache.
@@ -26,7 +27,7 @@ class Tape:
         self._start = -lead
         self.end = 0
 
-    def append(self, block: Floats) -> None:
+    def append(self, block: Block) -> None:
         self._samples = np.concatenate((self._samples, block))
         self.end += len(block)
 
@@ -61,7 +62,7 @@ class Framer:
     def heard(self) -> int:
         return self._tape.end
 
-    def push(self, block: Floats) -> Iterator[Frames]:
+    def push(self, block: Block) -> Iterator[Frames]:
         self._tape.append(block)
         while (ready := (self._tape.end - self.next_start - self._window) // self._hop + 1) > 0:
             start, total = self.next_start, min(ready, self._batch)
@@ -70,9 +71,12 @@ class Framer:
         self._tape.forget_before(self.next_start)
 
 
-def check_samples(block: NDArray[np.floating], source: str, position: int) -> None:
+def check_samples(block: Block, source: str, position: int) -> None:
     """Refuse what is not sound: one such sample would spoil every filter and statistic after it."""
-    if block.size and not np.abs(block).max() <= limits.SAMPLE_VALUE:
+    if (
+        block.size
+        and not -limits.SAMPLE_VALUE <= float(block.min()) <= float(block.max()) <= limits.SAMPLE_VALUE
+    ):
         where = tuple(np.argwhere(~(np.abs(block) <= limits.SAMPLE_VALUE))[0])
         raise FluidError(
             "badargs",

@@ -4,57 +4,84 @@ Each works on one frame or one sample at a time, in a fixed order, so results do
 as those of a BLAS product would. Importing this module imports Numba, so only do that when analysis begins.
 """
 
+import contextlib
 import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-import numpy as np
-from numpy.typing import NDArray
 
 from fluidml.descriptors.framing import EPS, Floats, Positions
+from fluidml.nn import vector
+from fluidml.nn.compiler import LANES, entry_point
 
-Spectra = NDArray[np.complex128]
+# How many float64 values a SIMD register holds.
+REGISTER = LANES // 2
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 # A filter's state decays through the denormals, which are slow, unless it is cut off above them.
 _NEGLIGIBLE = 1e-100
 
 
-def _exact(function: _Function) -> _Function:
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+def _exact(function: _Function, fastmath: set[str] | bool = False) -> _Function:
+    compiled = numba.njit(nogil=True, error_model="numpy", fastmath=fastmath)(function)
+    # With no folder to write to, every start compiles.
+    with contextlib.suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(_Function, compiled)
 
 
 def _vectorised(function: _Function) -> _Function:
-    flags = {"reassoc", "contract"}
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=flags)(function))
+    return _exact(function, {"reassoc", "contract"})
 
 
-@_exact
-def window_frames(samples: Floats, hop: int, window: Floats, out: Floats) -> None:
-    for i in range(len(out)):
-        frame, row = samples[i * hop :], out[i]
-        for t in range(len(window)):
-            row[t] = frame[t] * window[t]
-
-
-@_exact
-def magnitudes(spectra: Spectra, out: Floats) -> None:
-    for i in range(len(out)):
-        for k in range(out.shape[1]):
-            z = spectra[i, k]
-            out[i, k] = math.sqrt(z.real * z.real + z.imag * z.imag)
-
-
-@_vectorised
+@entry_point
 def banded_product(rows: Floats, weights: Floats, spans: Positions, out: Floats) -> None:
-    """`rows @ weights.T`, where `weights[j]` is zero outside `spans[j]`."""
+    """`rows @ weights.T`, where `weights[j]` is zero outside `spans[j]`. Whole registers are fastest."""
+    columns = rows.shape[1]
     for i in range(len(rows)):
+        values = vector.pointer_to(rows) + i * columns
         for j in range(len(weights)):
-            values, band = rows[i, spans[j, 0] : spans[j, 1]], weights[j, spans[j, 0] : spans[j, 1]]
-            total = 0.0
-            for k in range(len(band)):
-                total += values[k] * band[k]
+            band = vector.pointer_to(weights) + j * columns
+            sums = vector.zeros(band, 1, 1)
+            k, stop = spans[j, 0], spans[j, 1]
+            while k + REGISTER <= stop:
+                sums = sums + vector.load(sums, values + k, 0) * vector.load(sums, band + k, 0)
+                k += REGISTER
+            total = vector.total(sums)
+            for rest in range(k, stop):
+                total += values[rest] * band[rest]
             out[i, j] = total
+
+
+@_exact
+def to_decibels(rows: Floats, least_share: float) -> None:
+    """In place. Values below `least_share` of their row's largest are raised to that."""
+    for row in rows:
+        floor = EPS
+        for value in row:
+            floor = max(floor, value * least_share)
+        for k in range(len(row)):
+            row[k] = 20 / math.log(10) * math.log(max(row[k], floor))
+
+
+@_exact
+def moments(series: Floats, weights: Floats, divisor: int, out: Floats) -> None:
+    """The mean, standard deviation, skew and kurtosis of each row, in the first four rows of `out`."""
+    for i, values in enumerate(series):
+        mean = second = third = fourth = 0.0
+        for t in range(len(values)):
+            mean += weights[t] * values[t]
+        mean /= divisor
+        for t in range(len(values)):
+            deviation = values[t] - mean
+            weighted = weights[t] * deviation * deviation
+            second += weighted
+            third += weighted * deviation
+            fourth += weighted * deviation * deviation
+        std = math.sqrt(second / divisor)
+        scale = std if std > 0 else 1.0
+        out[0, i], out[1, i] = mean, std
+        out[2, i], out[3, i] = third / divisor / scale**3, fourth / divisor / scale**4
 
 
 @_vectorised

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from fluidml.descriptors import kernels
-from fluidml.descriptors.framing import Floats, Tape
+from fluidml.descriptors.framing import Block, Floats, Tape
 
 _ZERO_CROSSINGS = 32
 _KAISER_BETA = 9.0
@@ -36,7 +36,7 @@ class Resampler:
         self._tape = Tape(lead=self._reach)
         self._made = 0
 
-    def push(self, block: Floats) -> Floats:
+    def push(self, block: Block) -> Floats:
         self._tape.append(block)
         possible = -((self._reach - self._tape.end) * self._unit // self._step)
         out = np.empty(max(0, possible - self._made))

@@ -1,6 +1,7 @@
 """The ways to cut a mono stream into rows: per frame, onset, slice or file."""
 
 from collections import deque
+from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from fluidml import limits
 from fluidml.descriptors.analysis import Analysis
 from fluidml.descriptors.features import Features, audible, stretched
-from fluidml.descriptors.framing import Floats, Positions, Tape, Values
+from fluidml.descriptors.framing import Block, Floats, Positions, Tape, Values
 from fluidml.descriptors.slicers import slicer_for
 from fluidml.descriptors.summary import summarise
 
@@ -19,7 +20,7 @@ Found = list[tuple[Values, Positions]]
 class Cutter(Protocol):
     def restart(self) -> None: ...
 
-    def push(self, block: Floats, last: bool) -> Found: ...
+    def push(self, block: Block, last: bool) -> Found: ...
 
 
 class _Summary:
@@ -33,14 +34,14 @@ class _Summary:
         self._frames: list[Values] = []
         self._cells = 0
 
-    def add(self, block: Floats) -> None:
+    def add(self, block: Block) -> None:
         frames, _ = self._features.push(block)
         if len(frames):
             self._cells += frames.size
             limits.check(self._cells, limits.SEGMENT_VALUES, "descriptor values behind one row")
             self._frames.append(frames)
 
-    def close(self, block: Floats, start: int) -> Found:
+    def close(self, block: Block, start: int) -> Found:
         frames = np.concatenate((*self._frames, self._features.finish(block)[0]))
         self._frames, self._cells = [], 0
         return [(summarise(frames, self._stats).reshape(1, -1), np.array([start]))] if len(frames) else []
@@ -54,13 +55,13 @@ class _Cycle:
         self._blocks: list[Floats] = []
         self._samples = 0
 
-    def add(self, block: Floats) -> None:
+    def add(self, block: Block) -> None:
         self._samples += len(block)
         limits.check(self._samples, limits.WAVEFORM_SAMPLES, "samples for one waveform (try per frame)")
-        self._blocks.append(block.copy())
+        self._blocks.append(block.astype(np.float64))
 
-    def close(self, block: Floats, start: int) -> Found:
-        samples = np.concatenate((*self._blocks, block))
+    def close(self, block: Block, start: int) -> Found:
+        samples = np.concatenate((*self._blocks, block), dtype=np.float64)
         self._blocks, self._samples = [], 0
         if not len(samples) or not len(audible(samples, 1, len(samples), 1, self._silence)):
             return []
@@ -76,7 +77,7 @@ class _PerFrame:
     def restart(self) -> None:
         self._features.finish(np.empty(0))
 
-    def push(self, block: Floats, last: bool) -> Found:
+    def push(self, block: Block, last: bool) -> Found:
         values, starts = self._features.push(block)
         return [(values, np.maximum(starts, 0))]
 
@@ -90,7 +91,7 @@ class _PerFile:
     def restart(self) -> None:
         self._row.close(np.empty(0), 0)
 
-    def push(self, block: Floats, last: bool) -> Found:
+    def push(self, block: Block, last: bool) -> Found:
         self._row.add(block)
         return self._row.close(np.empty(0), 0) if last else []
 
@@ -103,15 +104,15 @@ class _Sliced(_PerFile):
         self._onsets: deque[int] = deque()
         self._described = 0
 
-    def _listen(self, block: Floats, last: bool) -> None:
+    def _listen(self, block: Block, last: bool) -> None:
         self._tape.append(block)
-        self._onsets.extend(self._slicer.push(block).tolist())
+        self._onsets.extend(self._slicer.push(block.astype(np.float64)).tolist())
         if last:
             self._onsets.extend(self._slicer.finish().tolist())
 
 
 class _PerOnset(_Sliced):
-    def push(self, block: Floats, last: bool) -> Found:
+    def push(self, block: Block, last: bool) -> Found:
         self._listen(block, last)
         window, found = self._analysis.onsetwindow, []
         if last:
@@ -124,7 +125,7 @@ class _PerOnset(_Sliced):
 
 
 class _PerSlice(_Sliced):
-    def push(self, block: Floats, last: bool) -> Found:
+    def push(self, block: Block, last: bool) -> Found:
         self._listen(block, last)
         found = []
         while self._onsets:
@@ -144,6 +145,10 @@ class _PerSlice(_Sliced):
 
 def cutter_for(analysis: Analysis) -> Cutter:
     """Restart it before each stream."""
-    kinds = {"frame": _PerFrame, "file": _PerFile, "onset": _PerOnset, "slice": _PerSlice}
-    cutter: Cutter = kinds[analysis.per](analysis)  # type: ignore[assignment]
-    return cutter
+    kinds: dict[str, Callable[[Analysis], Cutter]] = {
+        "frame": _PerFrame,
+        "file": _PerFile,
+        "onset": _PerOnset,
+        "slice": _PerSlice,
+    }
+    return kinds[analysis.per](analysis)

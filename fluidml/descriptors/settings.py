@@ -9,6 +9,7 @@ from fluidml.errors import FluidError
 _HZ = limits.SAMPLE_RATE / 2
 _SAMPLES = 2**31 - 1
 _UNITS = ("hz", "midi")
+NO_SILENCE = -144
 SHAPES = ("centroid", "spread", "skew", "kurtosis", "rolloff", "flatness", "crest")
 LEVELS = ("loudness", "peak")
 PITCHES = ("pitch", "confidence")
@@ -82,6 +83,9 @@ class MFCC(_Ranged):
     startcoeff: int = number(0, 0, 1, "1 skips the first coefficient, which follows loudness.")
     minfreq: float = number(20.0, 0, _HZ, "Lower edge of the lowest band, in Hz.")
     maxfreq: float = number(20000.0, 0, _HZ, "Upper edge of the highest band, in Hz.")
+    dynamicrange: float = number(
+        0.0, 0, 400, "Raise bands to at most this many dB below the loudest; 0 is off."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

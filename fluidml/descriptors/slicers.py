@@ -5,10 +5,10 @@ import math
 import numpy as np
 
 from fluidml.descriptors import kernels
+from fluidml.descriptors.fourier import Spectra, Spectrum
 from fluidml.descriptors.framing import EPS, Floats, Framer, Frames, Positions
 from fluidml.descriptors.loudness import biquad, no_filter
 from fluidml.descriptors.settings import FFT, AmpSlice, OnsetSlice, Slicer
-from fluidml.descriptors.spectral import Spectrum, magnitudes
 
 
 class _Trigger:
@@ -94,18 +94,16 @@ class OnsetSlicer:
         return np.asarray(changes - np.sort(recent, axis=1)[:, kept // 2])
 
 
-def _change_by_bin(
-    metric: str, now: kernels.Spectra, before: kernels.Spectra, history: kernels.Spectra
-) -> Floats:
+def _change_by_bin(metric: str, now: Spectra, before: Spectra, history: Spectra) -> Floats:
     """`history` is `now` after the two spectra that came before it."""
-    size = magnitudes(now)
+    size = np.abs(now)
     if metric == "power":
         return size * size
     if metric == "hfc":
         return np.linspace(0, size.shape[1], size.shape[1]) * size * size
     if metric == "flux":
-        return np.maximum(size - magnitudes(before), 0)
-    size, size_before = np.maximum(size, EPS), np.maximum(magnitudes(before), EPS)
+        return np.asarray(np.maximum(size - np.abs(before), 0))
+    size, size_before = np.maximum(size, EPS), np.maximum(np.abs(before), EPS)
     if metric == "mkl":
         return np.log(np.maximum(size / size_before, EPS))
     if metric == "is":
@@ -118,7 +116,7 @@ def _change_by_bin(
     phases = 0.5 * np.arctan2(2 * history.real, 1 - history.real**2 - history.imag**2)
     expected = 2 * phases[1:-1] - phases[:-2]
     if metric in ("complex", "rcomplex"):
-        return magnitudes(size_before * np.exp(1j * expected) - now)
+        return np.asarray(np.abs(size_before * np.exp(1j * expected) - now))
     error = (phases[2:] - expected) * (size if metric == "wphase" else 1)
     return np.where(error > np.pi, error, error + 2 * np.pi * (1 + np.floor((-np.pi - error) / (2 * np.pi))))
 

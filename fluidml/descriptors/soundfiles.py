@@ -28,7 +28,7 @@ class Sound:
         try:
             if not path.is_file():
                 raise FluidError("file", f'there is no sound file at "{path}"')
-            self._stream = path.open("rb")
+            self._stream = path.open("rb", buffering=0)
         except OSError as error:
             raise FluidError("file", f'cannot read "{path}": {error.strerror}') from None
         try:
@@ -40,6 +40,8 @@ class Sound:
                 f"{self.name} cannot be read as sound ({error.error_string.rstrip('.') or 'damaged'}). "
                 "Convert it to WAV, AIFF or FLAC.",
             ) from None
+        # soundfile seeks after each read of a seekable file, and an MP3 decoder then drops a few frames.
+        self._file.seekable = lambda: False
         self.samplerate: int = self._file.samplerate
         self.channels: int = self._file.channels
         self.frames: int = self._file.frames
@@ -78,9 +80,18 @@ class Sound:
             raise self._damaged(f"it cannot be decoded beyond sample {position:,}") from None
         except FluidError as error:
             raise FluidError("file", error.text) from None
-        # An MP3's length may be only an estimate.
-        if position < stop and (self._file.format != "MP3" or position == start):
+        if position < stop and (position == start or self._states_its_length()):
             raise self._damaged(f"it ends at sample {position:,} of {self.frames:,}")
+
+    def _states_its_length(self) -> bool:
+        """An MP3 does so only in an optional first frame. Without it, `frames` is an estimate."""
+        if self._file.format != "MP3":
+            return True
+        self._stream.seek(0)
+        head = self._stream.read(10)
+        tag_size = sum(byte << 7 * place for place, byte in enumerate(reversed(head[6:])))
+        self._stream.seek(10 + tag_size if head.startswith(b"ID3") else 0)
+        return re.search(b"Xing|Info", self._stream.read(64)) is not None
 
     def _check_header(self) -> None:
         log = self._file.extra_info

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-import scipy.fft
 
 from fluidml.descriptors import kernels
 from fluidml.descriptors.framing import EPS, Floats
@@ -14,34 +13,13 @@ Measure = Callable[[Floats], Floats]
 _NO_MIDI_PITCH = -999.0
 
 
-class Spectrum:
-    def __init__(self, fft: FFT) -> None:
-        self._fft = fft
-        self._hann = 0.5 - 0.5 * np.cos(2 * np.pi * np.arange(fft.window) / fft.window)
-        self._windowed = np.zeros((0, fft.size))
-
-    def complex(self, samples: Floats, total: int) -> kernels.Spectra:
-        if len(self._windowed) < total:
-            self._windowed = np.zeros((total, self._fft.size))
-        kernels.window_frames(samples, self._fft.hop, self._hann, self._windowed[:total])
-        spectra: kernels.Spectra = scipy.fft.rfft(self._windowed[:total])
-        return spectra
-
-    def magnitudes(self, samples: Floats, total: int) -> Floats:
-        return magnitudes(self.complex(samples, total))
-
-
-def magnitudes(spectra: kernels.Spectra) -> Floats:
-    out = np.empty(spectra.shape)
-    kernels.magnitudes(spectra, out)
-    return out
-
-
 def _product_with(weights: Floats) -> Measure:
     weights = np.ascontiguousarray(weights)
     used = weights != 0
     stops = np.where(used.any(axis=1), weights.shape[1] - used[:, ::-1].argmax(axis=1), 0)
-    spans = np.column_stack((used.argmax(axis=1), stops)).astype(np.int64)
+    lengths = -((used.argmax(axis=1) - stops) // kernels.REGISTER) * kernels.REGISTER
+    spans = np.column_stack((np.maximum(0, stops - lengths), np.maximum(stops, lengths))).astype(np.int64)
+    spans = np.minimum(spans, weights.shape[1])
 
     def product(rows: Floats) -> Floats:
         out = np.empty((len(rows), len(weights)))
@@ -51,12 +29,13 @@ def _product_with(weights: Floats) -> Measure:
     return product
 
 
-def _decibels(values: Floats) -> Floats:
-    return np.asarray(20 * np.log10(np.maximum(values, EPS)))
+def _decibels(values: Floats, dynamic_range: float = 0) -> Floats:
+    kernels.to_decibels(values, 10 ** (-dynamic_range / 20) if dynamic_range else 0.0)
+    return values
 
 
 def _midi(hertz: Floats) -> Floats:
-    return 69 + 12 * np.log2(hertz / 440)
+    return np.asarray(69 + 12 * np.log2(hertz / 440))
 
 
 def _mel_filters(settings: MelBands | MFCC, fft: FFT, rate: int) -> Measure:
@@ -87,7 +66,7 @@ def mfcc(settings: MFCC, fft: FFT, rate: int) -> Measure:
     orders = settings.startcoeff + np.arange(settings.numcoeffs)[:, None]
     cosines = np.cos(np.pi * orders * (np.arange(bands) + 0.5) / bands)
     dct = _product_with(cosines * np.sqrt(np.where(orders == 0, 1, 2) / bands))
-    return lambda spectra: dct(_decibels(filters(spectra)))
+    return lambda spectra: dct(_decibels(filters(spectra), settings.dynamicrange))
 
 
 def _bin_range(settings: SpectralShape | Chroma, fft: FFT, rate: int) -> tuple[int, int]:
@@ -176,6 +155,8 @@ def _ratio(above: Floats, below: Floats) -> Floats:
 
 
 def _yin(spectra: Floats, settings: Pitch, fft: FFT, rate: int) -> tuple[Floats, Floats]:
+    import scipy.fft
+
     power = spectra * spectra
     # The type 1 DCT of half a spectrum is the inverse FFT of the whole, unscaled.
     differences = 2 * power.sum(axis=1, keepdims=True) - scipy.fft.dct(power, type=1)
@@ -204,6 +185,8 @@ def _harmonic_product(spectra: Floats, settings: Pitch, fft: FFT, rate: int) -> 
 
 
 def _cepstrum(spectra: Floats, settings: Pitch, fft: FFT, rate: int) -> tuple[Floats, Floats]:
+    import scipy.fft
+
     cepstra = scipy.fft.dct(np.log(np.maximum(spectra, EPS)), norm="ortho")
     cepstra[spectra.max(axis=1) <= EPS] = 0  # Silence has only rounding errors for peaks.
     shortest, longest = _periods(settings, rate)

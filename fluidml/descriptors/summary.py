@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fluidml.descriptors.framing import Floats, Values
-from fluidml.descriptors.settings import Stats
+from fluidml.descriptors.settings import STATISTICS, Stats
 from fluidml.errors import FluidError, counted
 
 
@@ -40,7 +40,7 @@ def summarise(frames: Values, settings: Stats, weights: Floats | None = None) ->
         margin = settings.outlierscutoff * (third - first)
         kept = ((series >= first - margin) & (series <= third + margin)).all(axis=0)
         if kept.any():
-            series, weights = series[:, kept], None if weights is None else weights[kept]
+            series, weights = series.compress(kept, axis=1), None if weights is None else weights[kept]
     if weights is not None:
         weights = np.maximum(weights, 0)
         if not weights.any():
@@ -52,27 +52,21 @@ def summarise(frames: Values, settings: Stats, weights: Floats | None = None) ->
             series, weights = series[:, 1:] - series[:, :-1], None if weights is None else weights[1:]
         found = _describe(series, settings, weights)
         for row, name in enumerate(settings.select):
-            out[order, row] = found[name]
+            out[order, row] = found[STATISTICS.index(name)]
     return out.reshape(-1, len(series))
 
 
-def _describe(series: Floats, settings: Stats, weights: Floats | None) -> dict[str, Floats]:
-    def average(values: Floats) -> Floats:
-        total: Floats = (values if weights is None else values * weights).sum(axis=1)
-        return total / values.shape[1] if weights is None else total
+def _describe(series: Floats, settings: Stats, weights: Floats | None) -> Floats:
+    """A row for each of STATISTICS."""
+    from fluidml.descriptors import kernels
 
-    wanted = set(settings.select)
-    found = {"mean": average(series)}
-    deviations = series - found["mean"][:, None]
-    found["std"] = np.sqrt(average(deviations * deviations))
-    if wanted & {"skew", "kurtosis"}:
-        scores = deviations / np.where(found["std"] == 0, 1, found["std"])[:, None]
-        cubes = scores * scores * scores
-        found["skew"], found["kurtosis"] = average(cubes), average(cubes * scores)
-    if wanted & {"low", "mid", "high"}:
+    found, count = np.empty((len(STATISTICS), len(series))), series.shape[1]
+    shares, divisor = (np.ones(count), count) if weights is None else (weights, 1)
+    kernels.moments(series, shares, divisor, found)
+    if settings.select[-1] in ("low", "mid", "high"):
         percents = [settings.low, settings.middle, settings.high]
         picks = _percentiles(series, percents) if weights is None else _weighted(series, percents, weights)
-        found["low"], found["mid"], found["high"] = picks.T
+        found[4:] = picks.T
     return found
 
 
