@@ -141,8 +141,8 @@ def _has_text_ids(table: Table, column: int) -> bool:
     if all(_QUANTITY.fullmatch(cell.strip()) for cell in table.cells(column) if cells.is_word(cell)):
         raise FluidError(
             "file",
-            f"{table.title(column)} ({quoted(table.rows[0].cells[column])}, ...) could be ids, or values with "
-            'units. Head it "id", or leave only numbers in it.',
+            f"{table.title(column)} ({quoted(table.rows[0].cells[column])}, ...) could be ids, or values "
+            'with units. Head it "id", or leave only numbers in it.',
         )
     return True
 

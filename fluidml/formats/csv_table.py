@@ -137,7 +137,7 @@ def _below_header(
     titles = 0
     while titles < start and _is_title(rows[titles], first):
         titles += 1
-    if titles and delimiter == "," and all(_could_be_one_number(row) for row in rows[titles:]):
+    if delimiter == "," and _could_be_one_column(rows[titles:], titled=titles > 0):
         raise FluidError(
             "file",
             f"line {first.line} ({','.join(first.cells)}) could be two numbers, or one with a decimal comma. "
@@ -164,8 +164,12 @@ def _is_title(row: Row, first: Row) -> bool:
     return all(is_word(cell) for cell in row.cells if cell) and not looks_like_id
 
 
-def _could_be_one_number(row: Row) -> bool:
-    return len(row.cells) == 2 and bool(re.fullmatch(r"-?[0-9]+,[0-9]+", ",".join(row.cells)))
+def _could_be_one_column(rows: list[Row], titled: bool) -> bool:
+    """One column with decimal commas has no semicolons to give it away."""
+    if not all(re.fullmatch(r"-?[0-9]+,[0-9]+", ",".join(row.cells)) for row in rows):
+        return False
+    # Decimals seldom end in 0, and whole numbers seldom start with it.
+    return titled or not any(re.fullmatch(r"0|[1-9][0-9]*0", row.cells[1]) for row in rows)
 
 
 def _is_header(

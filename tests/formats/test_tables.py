@@ -64,6 +64,7 @@ def test_whole_numbers_that_are_values_stay_values(file, text):
         ("pitch,x\n440 Hz,1\n880 Hz,2\n", "values with units"),
         ("0,1,2\n0.5,0.5,0.5\n", "column numbers that pandas writes"),
         ("x\n0,5\n1,25\n", "one with a decimal comma"),
+        ("22,53\n16,9\n", "one with a decimal comma"),
         ("x;y\n1.234;5\n", "decimals or thousands"),
         ('x,y\n"1,234",5\n', "decimals or thousands"),
         ("x;y\n0.5;0,5\n", "decimal point .* decimal comma"),
