@@ -75,7 +75,8 @@ def test_a_file_that_was_cut_short_is_refused(tmp_path, suffix):
 def test_an_mp3_that_does_not_state_its_length_is_read_to_its_end(tmp_path):
     # A quiet start has a low bit rate, from which the length is overestimated.
     path = save(tmp_path / "old.mp3", np.append(np.zeros(20_000), NOISE))
-    path.write_bytes(path.read_bytes().replace(b"Xing", b"\0\0\0\0", 1))
+    data = path.read_bytes()
+    path.write_bytes(data[data.index(data[:2], data.index(b"LAME")) :])
     assert len(describe_file(path, MFCC())) >= 120_000 // 512
 
 
