@@ -31,7 +31,7 @@ class Analyser:
         from fluidml.descriptors.segments import cutter_for
 
         self.analysis = analysis
-        self._width = len(analysis.columns)
+        self._width = analysis.width
         self._cutter = cutter_for(analysis)
         self._rate = 0
         self.restart(samplerate)

@@ -72,7 +72,7 @@ class Analysis(Settings):
             raise FluidError(
                 "badargs", "waveform gives raw samples and cannot be joined with other descriptors"
             )
-        limits.check(len(self.columns), limits.COLUMNS, "values in a row")
+        limits.check(self.width, limits.COLUMNS, "values in a row")
 
     @property
     def waveform(self) -> Waveform | None:
@@ -80,10 +80,19 @@ class Analysis(Settings):
         return first if isinstance(first, Waveform) else None
 
     @property
+    def _summarises(self) -> bool:
+        return self.per != "frame" and not self.waveform
+
+    @property
+    def width(self) -> int:
+        per_frame = sum(len(descriptor.columns) for descriptor in self.descriptors)
+        return per_frame * len(self.stats.names) if self._summarises else per_frame
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """The names of a row's values. Statistics are ordered as FluCoMa's bufflatten leaves them."""
         names = tuple(name for descriptor in self.descriptors for name in descriptor.columns)
-        if self.per == "frame" or self.waveform:
+        if not self._summarises:
             return names
         return tuple(f"{name}.{statistic}" for statistic in self.stats.names for name in names)
 

@@ -24,6 +24,7 @@ READABLE = (*SOUNDS, ".au", ".bwf", ".oga", ".opus", ".rf64", ".snd", ".w64", ".
 _UNREADABLE = (".aac", ".m4a", ".wma", ".wv")
 BATCH_FILES = 64
 _BATCH_SECONDS = 0.1
+_MOST_FOLDER_WARNINGS = 64
 
 
 class Corpus(NamedTuple):
@@ -84,6 +85,10 @@ def find_sounds(source: UserFile) -> Listing:
             "notfound",
             f"{source} holds no sound files ({', '.join(SOUNDS)}). {' '.join(warnings[:1])}".strip(),
         )
+    if len(warnings) > _MOST_FOLDER_WARNINGS:
+        warnings[_MOST_FOLDER_WARNINGS:] = [
+            f"skipped {counted(len(warnings) - _MOST_FOLDER_WARNINGS, 'more folder')}"
+        ]
     return Listing(source, names, tuple(warnings))
 
 
@@ -123,7 +128,7 @@ def analyse_batch(folder: UserFile, names: Sequence[str], analysis: Analysis) ->
     """Analyse the first of `names`, and as many more as a moment allows."""
     analyser = Analyser(analysis)
     deadline = time.monotonic() + _BATCH_SECONDS
-    values = [np.empty((0, len(analysis.columns)), np.float32)]
+    values = [np.empty((0, analysis.width), np.float32)]
     ids: list[str] = []
     labels: list[str] = []
     warnings, done = [], 0

@@ -101,7 +101,7 @@ def slice_file(
 def analyse_file(path: Path, analyser: Analyser) -> Rows:
     """The rows that `analyser` would give if the file were played to it."""
     analysis = analyser.analysis
-    width = len(analysis.columns)
+    width = analysis.width
     with Sound(path) as sound:
         try:
             analyser.restart(sound.samplerate)

@@ -1,0 +1,134 @@
+"""The descriptors and slicers: each analyses one sound file into a data set."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+from numpy.typing import NDArray
+
+from fluidml import descriptors
+from fluidml.descriptors import FFT, Selection, describe_file, slice_file
+from fluidml.descriptors.corpus import READABLE
+from fluidml.descriptors.settings import Descriptor, Slicer
+from fluidml.formats.files import UserFile
+from fluidml.objects.analysing import FromRules, fft_attribute
+from fluidml.objects.dataset import DataSet
+from fluidml.plugin import Changed, Choice, Folder, Integer, in_child, message
+from fluidml.tables.points import PointTable
+
+Work = Callable[[Path], NDArray[Any]]
+
+
+def _numbered_rows(soundfile: UserFile, work: Work) -> PointTable:
+    values = work(soundfile.checked(READABLE))
+    return PointTable.of(map(str, range(len(values))), values if values.ndim == 2 else values[:, None])
+
+
+class _OfOneFile(FromRules[None]):
+    rules = Selection.rules()
+
+    @message(reply="rows")
+    async def process(self, soundfile: Folder, destination: Changed[DataSet]) -> int:
+        """Analyse a sound file into destination, with the ids 0, 1, ..."""
+        work = self._work(Selection(**self.values_of(Selection.rules())))
+        rows = await in_child(_numbered_rows, soundfile, work)
+        destination.replace(rows)
+        return len(rows)
+
+    def _work(self, selection: Selection) -> Work:
+        raise NotImplementedError
+
+    def _fft(self) -> FFT:
+        return FFT(*self.settings.get("fftsettings", ()))
+
+
+class _Descriptor(_OfOneFile):
+    descriptor: ClassVar[type[Descriptor]]
+    padding = Choice(
+        1,
+        "Silence around the sound: none, half a window, or all of a window but a hop.",
+        names=("none", "default", "full"),
+    )
+
+    def __init_subclass__(cls) -> None:
+        cls.rules = cls.descriptor.rules()
+        super().__init_subclass__()
+
+    def _work(self, selection: Selection) -> Work:
+        descriptor = self.descriptor(**self.values_of(self.rules))
+        return partial(
+            describe_file, descriptor=descriptor, fft=self._fft(), padding=self.padding, selection=selection
+        )
+
+
+class _Slicer(_OfOneFile):
+    slicer: ClassVar[type[Slicer]]
+
+    def __init_subclass__(cls) -> None:
+        cls.rules = cls.slicer.rules()
+        super().__init_subclass__()
+
+    def _work(self, selection: Selection) -> Work:
+        slicer = self.slicer(**self.values_of(self.rules))
+        return partial(slice_file, slicer=slicer, fft=self._fft(), selection=selection)
+
+
+class MFCC(_Descriptor):
+    """Mel-frequency cepstral coefficients of each frame of a sound file: the outline of its spectrum."""
+
+    descriptor = descriptors.MFCC
+    fftsettings = fft_attribute()
+
+
+class MelBands(_Descriptor):
+    """The magnitudes of mel bands in each frame of a sound file."""
+
+    descriptor = descriptors.MelBands
+    fftsettings = fft_attribute()
+
+
+class SpectralShape(_Descriptor):
+    """Centroid, spread, skew, kurtosis, rolloff, flatness and crest of each frame of a sound file."""
+
+    descriptor = descriptors.SpectralShape
+    fftsettings = fft_attribute()
+
+
+class Pitch(_Descriptor):
+    """The pitch of each frame of a sound file, and the confidence in it."""
+
+    descriptor = descriptors.Pitch
+    fftsettings = fft_attribute()
+
+
+class Chroma(_Descriptor):
+    """The energy of each pitch class in each frame of a sound file."""
+
+    descriptor = descriptors.Chroma
+    fftsettings = fft_attribute()
+
+
+class Loudness(_Descriptor):
+    """The loudness and peak of each frame of a sound file, in dB."""
+
+    descriptor = descriptors.Loudness
+    windowsize = Integer(1024, "Samples in a frame; at most maxwindowsize are used.", low=1, high=32768)
+    hopsize = Integer(512, "Samples between frames.", low=1, high=int(FFT.rules()["hop"].high))
+    maxwindowsize = Integer(16384, "The longest frame; raised to a power of two.", low=4, high=32768)
+
+    def _fft(self) -> FFT:
+        return FFT(min(self.windowsize, FFT(self.maxwindowsize).size), self.hopsize)
+
+
+class OnsetSlice(_Slicer):
+    """The positions in a sound file, in samples, at which its spectrum changes."""
+
+    slicer = descriptors.OnsetSlice
+    fftsettings = fft_attribute()
+
+
+class AmpSlice(_Slicer):
+    """The positions in a sound file, in samples, at which its level rises."""
+
+    slicer = descriptors.AmpSlice
