@@ -2,6 +2,7 @@
 
 import math
 import re
+import struct
 
 from fluidml import limits
 from fluidml.errors import FluidError
@@ -25,7 +26,8 @@ def text_of(atom: Atom) -> str:
         return str(atom)
     if not math.isfinite(atom) or abs(atom) >= EXACT_INTEGERS:
         raise FluidError(
-            "badargs", f"{atom:g} cannot be an id or label: floats are exact only below 2^24. Send it as text."
+            "badargs",
+            f"{atom:g} cannot be an id or label: floats are exact only below 2^24. Send it as text.",
         )
     if atom.is_integer():
         return str(int(atom))
@@ -58,3 +60,20 @@ def atom_of(text: str) -> Atom:
     if _PLAIN_INTEGER.fullmatch(text) and abs(number := int(text)) < EXACT_INTEGERS:
         return number
     return text
+
+
+def number_of(atom: Atom, what: str) -> float:
+    """A finite number. One that came as a float32 gets its short spelling back: 0.1, not 0.10000000149."""
+    if isinstance(atom, str) or not math.isfinite(atom):
+        raise FluidError("badargs", f"{what} must be a finite number, got {atom!r:.60}")
+    short = float(f"{atom:.7g}")
+    return (
+        short if abs(short) < 1e38 and struct.unpack("f", struct.pack("f", short))[0] == atom else float(atom)
+    )
+
+
+def integer_of(atom: Atom, what: str) -> int:
+    """A whole number, which Pd can only send as a float."""
+    if isinstance(atom, str) or not math.isfinite(atom) or atom != int(atom):
+        raise FluidError("badargs", f"{what} must be a whole number, got {atom!r:.60}")
+    return int(atom)

@@ -1,6 +1,7 @@
 """The errors that a request can end with."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
 from typing import Literal
 
 Code = Literal[
@@ -47,3 +48,12 @@ def some_of(items: Sequence[object], most: int = 5) -> str:
     '0, 1, 2, ...'
     """
     return ", ".join(str(item) for item in items[:most]) + (", ..." if len(items) > most else "")
+
+
+def suggestion(name: str, names: Iterable[str]) -> str:
+    # Only a few are compared closely, because this runs on the scheduler.
+    alike = [
+        each for each in names if each[:1].lower() == name[:1].lower() and abs(len(each) - len(name)) < 4
+    ]
+    closest = get_close_matches(name[:40], alike[:12], n=1)
+    return f' Did you mean "{closest[0]}"?' if closest else ""

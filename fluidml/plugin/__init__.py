@@ -1,0 +1,71 @@
+"""Everything needed to write an object type. docs/writing-objects.md shows how."""
+
+from fluidml.atoms import Atom, atom_of, text_of
+from fluidml.errors import FluidError
+from fluidml.plugin.attributes import (
+    Attribute,
+    Choice,
+    Integer,
+    Integers,
+    Number,
+    Settings,
+    Switch,
+    Text,
+    Words,
+)
+from fluidml.plugin.common import Object
+from fluidml.plugin.format import Format, Loaded
+from fluidml.plugin.handoff import (
+    Owned,
+    Signal,
+    WrongThreadError,
+    here_if,
+    in_child,
+    low_priority,
+    point_query,
+    train,
+    wait_for,
+)
+from fluidml.plugin.messages import Order, Page, Values, message, page
+from fluidml.plugin.parameters import Atoms, Changed, FileToRead, FileToWrite, Folder, Id, Label, Point
+
+__all__ = [
+    "Atom",
+    "Atoms",
+    "Attribute",
+    "Changed",
+    "Choice",
+    "FileToRead",
+    "FileToWrite",
+    "FluidError",
+    "Folder",
+    "Format",
+    "Id",
+    "Integer",
+    "Integers",
+    "Label",
+    "Loaded",
+    "Number",
+    "Object",
+    "Order",
+    "Owned",
+    "Page",
+    "Point",
+    "Settings",
+    "Signal",
+    "Switch",
+    "Text",
+    "Values",
+    "Words",
+    "WrongThreadError",
+    "atom_of",
+    "here_if",
+    "in_child",
+    "low_priority",
+    "message",
+    "page",
+    "point_query",
+    "text_of",
+    "train",
+    "wait_for",
+]

@@ -1,0 +1,84 @@
+"""A table whose rows are points: float64, all of one width."""
+
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fluidml import limits
+from fluidml.errors import FluidError
+from fluidml.tables.table import Table
+
+Rows = NDArray[np.float64]
+_CELL_BYTES = 8
+
+
+class PointTable(Table[bytes]):
+    """
+    >>> empty = PointTable()
+    >>> table = empty.with_point("a", [1, 2]).with_point("b", [3, 4])
+    >>> len(empty), list(table.ids()), table["b"].tolist()
+    (0, ['a', 'b'], [3.0, 4.0])
+    """
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, ids: Iterable[str], values: NDArray[Any]) -> Self:
+        """A row of `values` for each of `ids`, which must be distinct."""
+        rows = _checked(values)
+        return cls._build(ids, rows.shape[1] * _CELL_BYTES, lambda start, stop: rows[start:stop].tobytes())
+
+    @classmethod
+    def like(cls, other: Table[Any], values: NDArray[Any]) -> Self:
+        """A row of `values` for each id of `other`."""
+        rows = _checked(values)
+        if len(rows) != len(other):
+            raise ValueError(f"{len(rows)} rows for {len(other)} ids")
+        stride = rows.shape[1] * _CELL_BYTES
+        return cls._build_like(other, stride, lambda start, stop: rows[start:stop].tobytes())
+
+    @property
+    def cols(self) -> int:
+        return self._stride // _CELL_BYTES if self._size else 0
+
+    def __getitem__(self, id: str) -> Rows:
+        return np.frombuffer(self._cells(id))
+
+    def items(self, start: int = 0) -> Iterator[tuple[str, Rows]]:
+        for chunk, skipped in self._chunks_from(start):
+            rows = np.frombuffer(chunk.cells).reshape(chunk.rows, -1)
+            yield from zip(chunk.ids()[skipped:], rows[skipped:], strict=True)
+
+    def blocks(self) -> Iterator[Rows]:
+        """All rows, a few at a time, with no copy."""
+        for _, chunk in self.chunks():
+            yield np.frombuffer(chunk.cells).reshape(chunk.rows, -1)
+
+    def array(self) -> Rows:
+        """A copy of all rows. That is unbounded work, so not for the scheduler."""
+        rows, start = np.empty((self._size, self.cols)), 0
+        for block in self.blocks():
+            rows[start : start + len(block)] = block
+            start += len(block)
+        return rows
+
+    def with_point(self, id: str, values: Sequence[float]) -> Self:
+        """Add the point, or overwrite the one that has its id."""
+        if self._size and len(values) != self.cols:
+            raise ValueError(f"{len(values)} values for {self.cols} columns")
+        table = self._put(id, array("d", values).tobytes())
+        limits.check(len(table) * len(values), limits.CELLS, "values in one data set")
+        return table
+
+
+def _checked(values: NDArray[Any]) -> Rows:
+    limits.check(len(values), limits.ROWS, "rows")
+    limits.check(values.shape[1], limits.COLUMNS, "columns")
+    limits.check(values.size, limits.CELLS, "values in one data set")
+    if not np.isfinite(values).all():
+        row, column = np.argwhere(~np.isfinite(values))[0]
+        raise FluidError("badargs", f"row {row}, column {column} would not be a finite number")
+    return np.asarray(values, dtype=np.float64)

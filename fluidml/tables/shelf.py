@@ -1,0 +1,57 @@
+"""An immutable map from small integers, in pages, so that an edit copies little."""
+
+from collections.abc import Iterable, Iterator
+from typing import Generic, TypeVar
+
+Item = TypeVar("Item")
+_PAGE_BITS = 6
+
+
+class Shelf(Generic[Item]):
+    """Iterates in the order of insertion, provided that keys are inserted in rising order."""
+
+    __slots__ = ("_pages",)
+
+    def __init__(self, pages: dict[int, dict[int, Item]]) -> None:
+        self._pages = pages
+
+    @classmethod
+    def of(cls, items: Iterable[tuple[int, Item]]) -> "Shelf[Item]":
+        pages: dict[int, dict[int, Item]] = {}
+        for key, item in items:
+            pages.setdefault(key >> _PAGE_BITS, {})[key] = item
+        return cls(pages)
+
+    def __getitem__(self, key: int) -> Item:
+        return self._pages[key >> _PAGE_BITS][key]
+
+    def get(self, key: int, default: Item) -> Item:
+        page = self._pages.get(key >> _PAGE_BITS)
+        return default if page is None else page.get(key, default)
+
+    def items(self) -> Iterator[tuple[int, Item]]:
+        for page in self._pages.values():
+            yield from page.items()
+
+    def backwards(self) -> Iterator[Item]:
+        for page in reversed(self._pages.values()):
+            yield from reversed(page.values())
+
+    def last(self) -> tuple[int, Item]:
+        return next(reversed(next(reversed(self._pages.values())).items()))
+
+    def put(self, key: int, item: Item) -> "Shelf[Item]":
+        pages = self._pages.copy()
+        number = key >> _PAGE_BITS
+        pages[number] = page = pages[number].copy() if number in pages else {}
+        page[key] = item
+        return Shelf(pages)
+
+    def without(self, key: int) -> "Shelf[Item]":
+        pages = self._pages.copy()
+        number = key >> _PAGE_BITS
+        pages[number] = page = pages[number].copy()
+        del page[key]
+        if not page:
+            del pages[number]
+        return Shelf(pages)
