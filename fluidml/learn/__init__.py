@@ -1,0 +1,1 @@
+"""Learning that is not a network, as plain functions and immutable values."""

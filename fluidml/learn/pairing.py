@@ -1,0 +1,96 @@
+"""Matching inputs with their targets, and choosing the rows that validate."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fluidml import limits
+from fluidml.errors import FluidError, counted, some_of
+from fluidml.tables import LabelTable, PointTable, Rows, Table
+
+AnyTable = TypeVar("AnyTable", bound=Table[Any], covariant=True)
+
+_FEWEST_ROWS_A_SIDE = 4
+_GOLDEN_STEP = 0x9E3779B9
+_DIGITS = "0123456789"
+
+
+class Named(NamedTuple, Generic[AnyTable]):
+    """A set's content with its name, for error messages."""
+
+    name: str
+    table: AnyTable
+
+    def require_rows(self) -> AnyTable:
+        if not self.table:
+            raise FluidError("shape", f'"{self.name}" is empty. Add to it, or read a file into it.')
+        return self.table
+
+
+def target_positions(inputs: Named[PointTable], targets: Named[Table[Any]]) -> NDArray[np.intp]:
+    """For each input, the position of the target with its id. Spare targets are ignored."""
+    positions = inputs.require_rows().positions_in(targets.require_rows())
+    missing = np.flatnonzero(positions < 0)
+    if len(missing):
+        ids = inputs.table.ids_at(missing[:6])
+        remedy = "Label them" if isinstance(targets.table, LabelTable) else "Give them targets"
+        lacking = f'has {counted(len(missing), "id")} that "{targets.name}" lacks ({some_of(ids)})'
+        raise FluidError("notfound", f'"{inputs.name}" {lacking}. {remedy} or delete them.')
+    return positions
+
+
+def paired_values(inputs: Named[PointTable], targets: Named[PointTable]) -> Rows:
+    return targets.table.array().take(target_positions(inputs, targets), axis=0)
+
+
+def paired_classes(
+    inputs: Named[PointTable], targets: Named[LabelTable], known: Sequence[str] = ()
+) -> tuple[NDArray[np.intp], tuple[str, ...]]:
+    """Each input's class number, and the classes: `known`, then the rest as they first appear in `targets`."""
+    positions = target_positions(inputs, targets)
+    labels = list(targets.table.counts())
+    number_of = {label: number for number, label in enumerate(labels)}
+    numbers = np.concatenate(
+        [
+            np.array([number_of[label] for label in chunk.cells], np.intp)
+            for _, chunk in targets.table.chunks()
+        ]
+    )
+    present, first_rows = np.unique(numbers[np.sort(positions)], return_index=True)
+    limits.check(len(present), limits.CLASSES, "classes")
+    classes = tuple(dict.fromkeys([*known, *(labels[number] for number in present[np.argsort(first_rows)])]))
+    limits.check(len(classes), limits.CLASSES, "classes")
+    class_of = {label: number for number, label in enumerate(classes)}
+    renumbered = np.array([class_of.get(label, -1) for label in labels], np.intp)
+    return renumbered[numbers[positions]], classes
+
+
+def can_spare_rows(rows: int, share: float) -> bool:
+    return min(share, 1 - share) * rows + 1e-9 >= _FEWEST_ROWS_A_SIDE
+
+
+def validating_rows(
+    ids: Iterable[str], share: float, classes: NDArray[np.intp] | None = None
+) -> NDArray[np.bool_]:
+    """About `share` of the rows. It depends on the id alone, so edits and further fits never move a row across.
+
+    The one exception is that each class keeps a row to train on.
+    """
+    draws = np.fromiter(map(_draw, ids), np.float64) / 2**32
+    validates = draws < share
+    groups = np.zeros(len(draws), np.intp) if classes is None else classes
+    for group in np.flatnonzero(np.bincount(groups, weights=~validates) == 0):
+        members = np.flatnonzero(groups == group)
+        if len(members):
+            validates[members[draws[members].argmax()]] = False
+    return validates
+
+
+def _draw(id: str) -> int:
+    # Most ids end in a counter. Stepping by the golden ratio spreads those far more evenly than a hash does.
+    stem = id.rstrip(_DIGITS)
+    counter = int(id[len(stem) :] or 0)
+    return (crc32(stem.encode()) + (counter + 1) * _GOLDEN_STEP + crc32(b"%d" % (counter >> 24))) % 2**32

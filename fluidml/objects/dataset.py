@@ -1,0 +1,144 @@
+"""`dataset`: points by id."""
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+
+import numpy as np
+
+from fluidml.errors import FluidError, counted
+from fluidml.objects.formats import PointsFormat
+from fluidml.objects.sets import Set
+from fluidml.plugin import (
+    Atom,
+    Id,
+    Order,
+    Page,
+    Point,
+    Values,
+    atom_of,
+    here_if,
+    low_priority,
+    message,
+    point_query,
+)
+from fluidml.plugin.parameters import point_of
+from fluidml.tables import PointTable, Rows
+
+_VALUES_SEARCHED_ON_SCHEDULER = 50_000
+_NEIGHBOURS_NAMED_ON_SCHEDULER = 16
+
+
+class DataSet(Set[PointTable]):
+    """Points by id, in the order in which they were added. All have the same number of values."""
+
+    format = PointsFormat()
+
+    def empty(self) -> PointTable:
+        return PointTable()
+
+    def dimensions(self) -> tuple[int, int]:
+        return len(self.content), self.content.cols
+
+    @message(Order.CHANGES, reply="id")
+    def addpoint(self, id: Id, values: Point) -> Atom:
+        """Add a point under a new id. The first one sets the width."""
+        return self._add(id, values, "setpoint")
+
+    @message(Order.CHANGES, reply="id")
+    def setpoint(self, id: Id, values: Point) -> Atom:
+        """Add a point, or overwrite the one with that id."""
+        return self._set(id, values)
+
+    @message(Order.CHANGES, reply="id")
+    def updatepoint(self, id: Id, values: Point) -> Atom:
+        """Overwrite a point that exists."""
+        return self._update(id, values)
+
+    @message(Order.CHANGES, reply="id")
+    def deletepoint(self, id: Id) -> Atom:
+        """Remove a point."""
+        return self._delete(id)
+
+    @message(reply="id values...")
+    def getpoint(self, id: Id) -> tuple[Atom, Values]:
+        """Fetch a point."""
+        self._require(id)
+        return atom_of(id), self.content[id]
+
+    @message(reply="offset total id values... id values...")
+    async def getpoints(self, offset: int = 0) -> Page:
+        """List the points, a page at a time."""
+        return await self._page(offset)
+
+    @message(Order.CHANGES, reply="rows")
+    async def merge(self, other: "DataSet", overwrite: bool = False) -> int:
+        """Add another set's points. Ids that both have keep this set's values, unless overwrite is 1."""
+        added = other.snapshot().require_rows()
+        if self.content and added.cols != self.content.cols:
+            widths = f'{counted(self.content.cols, "column")}, but "{other.name}" has {added.cols}'
+            raise FluidError("shape", f"{self.name} has {widths}")
+        self.content = await low_priority(_merged, self.content, added, overwrite)
+        return len(self.content)
+
+    @message(reply="id...")
+    async def knearest(self, values: Point, *, numneighbours: int = 1) -> list[Atom]:
+        """Find the ids of the nearest points, nearest first."""
+        return (await self._nearest(values, numneighbours))[0]
+
+    @message(reply="distance...")
+    async def knearestdist(self, values: Point, *, numneighbours: int = 1) -> Values:
+        """Find the Euclidean distances to the nearest points, nearest first."""
+        return (await self._nearest(values, numneighbours))[1]
+
+    def with_row(self, id: str, atoms: Sequence[Atom]) -> PointTable:
+        values = point_of(atoms)
+        self._check_width(values)
+        return self.content.with_point(id, values)
+
+    def row_text(self, id: str) -> str:
+        values = self.content[id]
+        if len(values) <= 6:
+            return " ".join(f"{value:.5g}" for value in values)
+        return " ... ".join(" ".join(f"{value:.5g}" for value in end) for end in (values[:3], values[-3:]))
+
+    @staticmethod
+    def listing(table: PointTable, offset: int) -> Iterator[tuple[Atom | Values, ...]]:
+        return ((atom_of(id), values) for id, values in table.items(offset))
+
+    def _check_width(self, values: Sequence[float]) -> None:
+        cols = self.content.cols
+        if cols and len(values) != cols:
+            raise FluidError("shape", f"{self.name} takes {counted(cols, 'value')}, got {len(values)}")
+
+    async def _nearest(self, values: Sequence[float], count: int) -> tuple[list[Atom], Rows]:
+        table = self.snapshot().require_rows()
+        self._check_width(values)
+        if not 1 <= count <= len(table):
+            raise FluidError(
+                "badargs", f"numneighbours must be from 1 to {len(table)}, the set's size; got {count}"
+            )
+        is_quick = (
+            len(table) * (table.cols + 8) <= _VALUES_SEARCHED_ON_SCHEDULER
+            and count <= _NEIGHBOURS_NAMED_ON_SCHEDULER
+        )
+        return await here_if(is_quick, point_query(_nearest, table, np.array(values, np.float64), count))
+
+
+def _nearest(table: PointTable, point: Rows, count: int) -> tuple[list[Atom], Rows]:
+    with np.errstate(over="ignore"):
+        squares = np.concatenate([np.square(block - point).sum(axis=1) for block in table.blocks()])
+    candidates = np.flatnonzero(squares <= np.partition(squares, count - 1)[count - 1])
+    nearest = candidates[np.argsort(squares[candidates], kind="stable")[:count]]
+    return [atom_of(id) for id in table.ids_at(nearest)], np.sqrt(squares[nearest])
+
+
+def _merged(table: PointTable, added: PointTable, overwrite: bool) -> PointTable:
+    if not table:
+        return added
+    positions = added.positions_in(table)
+    is_new = positions < 0
+    values, added_values = table.array(), added.array()
+    if overwrite:
+        values[positions[~is_new]] = added_values[~is_new]
+    new_ids = (id for id, new in zip(added.ids(), is_new, strict=True) if new)
+    return PointTable.of(chain(table.ids(), new_ids), np.concatenate([values, added_values[is_new]]))

@@ -1,0 +1,1 @@
+"""What `mlpregressor` and `mlpclassifier` share."""

@@ -1,0 +1,277 @@
+"""The attributes and messages of both kinds of network."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar, TypeVar
+
+from fluidml import limits
+from fluidml.errors import FluidError, counted
+from fluidml.learn.pairing import Named
+from fluidml.nn import checks, warmup
+from fluidml.nn.examples import Examples
+from fluidml.nn.model import Model
+from fluidml.nn.network import check_shape
+from fluidml.nn.predict import predict_point
+from fluidml.nn.recipe import Recipe
+from fluidml.nn.run import Report
+from fluidml.objects.dataset import DataSet
+from fluidml.objects.mlp.fitted import Fitted
+from fluidml.objects.mlp.preparation import prepare, recipe_from
+from fluidml.objects.mlp.training import NO_REPORT, Training
+from fluidml.objects.sets import Set
+from fluidml.plugin import (
+    Choice,
+    Integer,
+    Integers,
+    Number,
+    Object,
+    Order,
+    Settings,
+    Values,
+    low_priority,
+    message,
+    point_query,
+    wait_for,
+)
+from fluidml.plugin.base import Host
+from fluidml.plugin.messages import Message
+from fluidml.tables import PointTable
+
+Result = TypeVar("Result")
+FitResult = tuple[float, int, str]
+GradientCheck = tuple[str, list[tuple[int, float, float]]]
+Diagnosis = list[tuple[int, float, float, float, float]]
+
+ACTIVATIONS = ("identity", "sigmoid", "relu", "tanh")
+# About 0.1 ms of arithmetic, which is also what handing a query off costs.
+_WEIGHTS_ON_SCHEDULER = 400_000
+# A loop of short fits would repeat the same advice many times a second.
+_ADVICE_SECONDS = 10.0
+
+
+def _tidy_layers(widths: tuple[int, ...]) -> tuple[int, ...]:
+    if widths in ((), (0,)):
+        return (0,)
+    if min(widths) < 1:
+        raise FluidError(
+            "badargs", "each hidden layer needs at least 1 unit; hiddenlayers 0 alone means none"
+        )
+    limits.check(max(widths), limits.LAYER_WIDTH, "units in a layer")
+    check_shape((1, *widths, 1))
+    return widths
+
+
+def momentum_attribute(default: float) -> Number:
+    return Number(
+        default, "The share of each update that carries over to the next.", low=0, high=0.99, live=True
+    )
+
+
+class MLP(Object[Fitted | None]):
+    hiddenlayers = Integers(
+        (3, 3), "Units in each hidden layer; 0 means none.", tidy=_tidy_layers, structural=True
+    )
+    activation = Choice(2, "The hidden layers' activation.", names=ACTIVATIONS, structural=True)
+    maxiter = Integer(1000, "Epochs in one fit; 0 is endless, and never stops early.", low=0, clamp=False)
+    learnrate = Number(0.01, "The size of each update.", low=0, high=1, live=True)
+    momentum = momentum_attribute(0.9)
+    batchsize = Integer(50, "Rows in each update.", low=1, live=True)
+    validation = Number(
+        0.2, "The share of rows held back, to stop when they no longer improve.", low=0, high=0.9
+    )
+    seed = Integer(-1, "Fixes a new network's weights and the order of rows; -1 is random.", low=-1)
+    targetloss = Number(0, "A fit ends when its loss is this low; 0 is off.", low=0)
+    progressrate = Number(20, "The most progress events a second; 0 is none.", low=0, high=1000, live=True)
+
+    events: ClassVar[Mapping[str, str]] = {
+        **Object.events,
+        "state": "`state`: idle, waiting, training or paused.",
+        "progress": "`epoch loss [validation-loss]`, while training.",
+    }
+
+    def __init__(self, name: str, host: Host) -> None:
+        super().__init__(name, host)
+        self.trainings: list[Training] = []
+        """The runs that have started. There are several only while a fit takes over from an endless one."""
+        self._last_report = NO_REPORT
+        self._announced = "idle"
+        self._progress_at = float("-inf")
+        self._advised_at: dict[str, float] = {}
+
+    @classmethod
+    def warm_up(cls) -> None:
+        warmup.warm_up()
+
+    @message(Order.NOW, reply="epoch")
+    async def pause(self, on: bool = True) -> int:
+        """Hold training, now and for later fits, and answer once it stands still. pause 0 is resume."""
+        if not on:
+            return self.resume()
+        self._switch_pause(True)
+        while self.paused and self.trainings and self.trainings[0].moving:
+            await wait_for(self.changed)
+        return self._report().epoch
+
+    @message(Order.NOW, reply="epoch")
+    def resume(self) -> int:
+        """Release the pause."""
+        self._switch_pause(False)
+        return self._report().epoch
+
+    @message(Order.NOW, reply="epoch")
+    async def stop(self) -> int:
+        """End the run and keep its weights. Queued runs are cancelled, and the pause is released."""
+        self.paused = False
+        active = self.trainings[0] if self.trainings else None
+        for run in self.host.runs(self):
+            if active is None or run is not active.turn:
+                self.host.cancel(run, "stop came before this run had started")
+        if active is not None:
+            active.stopping = True
+        self._switch_pause(False)
+        while active in self.trainings:
+            await wait_for(self.changed)
+        return (active.report if active else self._report()).epoch
+
+    @message(Order.NOW, reply="state epoch loss")
+    def status(self) -> tuple[str, int, float]:
+        """Say whether it is idle, waiting, training or paused, and how far the latest fit got."""
+        report = self._report()
+        return self._state(), report.epoch, report.loss
+
+    def dimensions(self) -> tuple[int, int]:
+        sizes = self.content.model.network.sizes if self.content else (0,)
+        return len(sizes) - 1, sizes[0]
+
+    def describe(self) -> str:
+        if self.content is None:
+            return f"not fitted; {super().describe()}"
+        network = self.content.model.network
+        activations = " ".join(ACTIVATIONS[number] for number in network.activations)
+        return f"layers {'-'.join(map(str, network.sizes))} ({activations}), {counted(network.weight_count, 'weight')}"
+
+    def replace(self, content: Fitted | None) -> None:
+        self.content = content
+        self._last_report = NO_REPORT
+        self._advised_at.clear()
+
+    def is_endless(self, run: Message, settings: Settings) -> bool:
+        return bool(settings["maxiter"] == 0)
+
+    def expect(self, arrived: Message, waits: bool) -> None:
+        if arrived.name == "clear" and self.paused:
+            self._switch_pause(False)
+        elif arrived.order is Order.RUN and self.paused:
+            self.warn(f"it is paused, so this {arrived.name} waits until you send resume")
+        elif arrived.order is Order.RUN and waits and not self.trainings:
+            self.announce()
+
+    def run_ended(self) -> None:
+        if not self.host.runs(self):
+            self.announce()
+
+    def announce(self, *, again: bool = False) -> None:
+        """Emit the state if it has changed. A run that starts says it `again`, for its own requester."""
+        state = self._state()
+        if again or state != self._announced:
+            self._announced = state
+            self.emit("state", state)
+
+    def tell_progress(self, report: Report) -> None:
+        now = self.host.now()
+        if self.progressrate and (now - self._progress_at) * self.progressrate >= 1:
+            self._progress_at = now
+            self.emit("progress", *(value for value in report[:3] if value is not None))
+
+    def advise(self, advice: Iterable[str]) -> None:
+        for text in advice:
+            now = self.host.now()
+            self._advised_at = {
+                each: at for each, at in self._advised_at.items() if now - at < _ADVICE_SECONDS
+            }
+            if text not in self._advised_at or "starts again" in text:
+                self._advised_at[text] = now
+                self.warn(text)
+
+    def fitted(self) -> Fitted:
+        fitted = self.content
+        if fitted is None:
+            raise FluidError("notfitted", f"{self.name} is not fitted yet. Send fit, or read a model.")
+        return fitted
+
+    async def _fit(self, inputs: DataSet, targets: Set[Any]) -> FitResult:
+        training = Training(self)
+        self.trainings.append(training)
+        try:
+            report = await training.run(inputs.snapshot(), targets.snapshot())
+        finally:
+            self.trainings.remove(training)
+            if training.report is not NO_REPORT:
+                self._last_report = training.report
+            self.changed.fire()
+        return report.loss, report.epoch, str(report.reason)
+
+    async def _gradcheck(self, inputs: DataSet, targets: Set[Any]) -> GradientCheck:
+        passed, layers = await self._inspect(checks.gradcheck, inputs, targets)
+        return "pass" if passed else "fail", list(layers)
+
+    async def _diagnose(self, inputs: DataSet, targets: Set[Any]) -> Diagnosis:
+        return list(await self._inspect(checks.diagnose, inputs, targets))
+
+    async def _inspect(
+        self, inspect: Callable[[Model, Examples, Recipe], Result], inputs: DataSet, targets: Set[Any]
+    ) -> Result:
+        recipe = replace(recipe_from(self.settings), validation=0)
+        return await low_priority(
+            _inspect, inspect, self.content, inputs.snapshot(), targets.snapshot(), recipe
+        )
+
+    async def _outputs(
+        self, fitted: Fitted, values: Sequence[float], tap_in: int = 0, tap_out: int = -1
+    ) -> Values:
+        model = fitted.model
+        network = model.network
+        if len(values) != network.sizes[tap_in]:
+            raise FluidError(
+                "shape", f"{self.name} takes {counted(network.sizes[tap_in], 'value')}, got {len(values)}"
+            )
+        if network.weight_count <= _WEIGHTS_ON_SCHEDULER:
+            return predict_point(network, values, tap_in, tap_out, model.softmax)
+        return await point_query(predict_point, network, tuple(values), tap_in, tap_out, model.softmax)
+
+    def _rows_to_predict(self, source: DataSet, tap_in: int = 0) -> PointTable:
+        width = self.fitted().model.network.sizes[tap_in]
+        table = source.snapshot().require_rows()
+        if table.cols != width:
+            raise FluidError(
+                "shape", f'{self.name} takes {counted(width, "value")}, but "{source.name}" has {table.cols}'
+            )
+        return table
+
+    def _switch_pause(self, paused: bool) -> None:
+        self.paused = paused
+        self.host.note_change(self)
+        # A run that has started announces it itself, so that its requester hears.
+        if not self.trainings:
+            self.announce()
+
+    def _state(self) -> str:
+        if self.paused:
+            return "paused"
+        return "training" if self.trainings else "waiting" if self.host.runs(self) else "idle"
+
+    def _report(self) -> Report:
+        if self.trainings:
+            return self.trainings[0].report
+        return NO_REPORT if self.host.runs(self) else self._last_report
+
+
+def _inspect(
+    inspect: Callable[[Model, Examples, Recipe], Result],
+    current: Fitted | None,
+    inputs: Named[PointTable],
+    targets: Named[Any],
+    recipe: Recipe,
+) -> Result:
+    prepared = prepare(current, inputs, targets, recipe)
+    return inspect(prepared.start.model, prepared.examples, recipe)

@@ -1,0 +1,142 @@
+"""What data sets and label sets have in common."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any, TypeVar
+
+from fluidml.errors import FluidError
+from fluidml.learn.pairing import Named
+from fluidml.plugin import (
+    Atom,
+    Atoms,
+    Changed,
+    Object,
+    Order,
+    Page,
+    Values,
+    atom_of,
+    here_if,
+    low_priority,
+    message,
+    page,
+)
+from fluidml.tables import LabelTable, Table
+
+Content = TypeVar("Content", bound=Table[Any])
+
+# Finding a page's first row walks the chunks before it.
+_ROWS_PAGED_ON_SCHEDULER = 100_000
+_PRINTED_AT_EACH_END = 3
+
+
+class Set(Object[Content]):
+    type_name = "dataset or labelset"
+
+    def snapshot(self) -> Named[Content]:
+        """The content with the set's name, to hand off."""
+        return Named(self.name, self.content)
+
+    def with_row(self, id: str, atoms: Sequence[Atom]) -> Content:
+        """The content with that row added or overwritten. Raises if `atoms` do not make a row of this set."""
+        raise NotImplementedError
+
+    def row_text(self, id: str) -> str:
+        raise NotImplementedError
+
+    @staticmethod
+    def listing(table: Any, offset: int) -> Iterator[tuple[Atom | Values, ...]]:
+        raise NotImplementedError
+
+    @message(Order.CHANGES, reply="id")
+    def append(self, values: Atoms, *, with_: "Changed[Set[Any]] | None" = None, target: Atoms = ()) -> Atom:
+        """Add a row under a fresh id. With another set and a target, that set gets the same id, or neither does."""
+        if (with_ is None) != (not target):
+            raise FluidError(
+                "badargs", "@with and @target go together: append VALUES @with SET @target VALUES"
+            )
+        sets = self._and(with_)
+        number = max(each.content.unused_number for each in sets)
+        while any(str(number) in each.content for each in sets):
+            number += 1
+        tables = [each.with_row(str(number), row) for each, row in zip(sets, (values, target), strict=False)]
+        for each, table in zip(sets, tables, strict=True):
+            each.content = table
+        return atom_of(str(number))
+
+    @message(Order.CHANGES, reply="id")
+    def deletelast(self, *, with_: "Changed[Set[Any]] | None" = None) -> Atom:
+        """Delete the newest row, and the row with its id in another set."""
+        if not self.content:
+            raise FluidError("notfound", f"{self.name} is empty, so there is nothing to delete")
+        (id,) = self.content.last_ids(1)
+        for each in self._and(with_):
+            if id in each.content:
+                each.content = each.content.without(id)
+        return atom_of(id)
+
+    @message(reply="offset total id...")
+    async def getids(self, offset: "int | Changed[Set[Any]]" = 0) -> Page | int:
+        """List the ids, a page at a time. Given a labelset in place of the offset, fill it with them, by row number."""
+        if isinstance(offset, int):
+            return await here_if(
+                offset <= _ROWS_PAGED_ON_SCHEDULER, low_priority(_id_page, self.content, offset)
+            )
+        if not isinstance(offset.content, LabelTable):
+            raise FluidError(
+                "badargs", f'getids fills a labelset, but "{offset.name}" is a {offset.type_name}'
+            )
+        offset.content = await low_priority(_numbered_ids, self.content)
+        return len(offset.content)
+
+    def describe(self) -> str:
+        table, ends = self.content, _PRINTED_AT_EACH_END
+        if len(table) < 2 * ends:
+            lines = [f"{id:.40}: {self.row_text(id)}" for id in table.ids()]
+        else:
+            shown = [*islice(table.ids(), ends), *table.last_ids(ends)]
+            lines = [f"{id:.40}: {self.row_text(id)}" for id in shown]
+            lines[ends:ends] = ["..."] if len(table) > 2 * ends else []
+        return "\n".join(["rows {}, cols {}".format(*self.dimensions()), *lines])
+
+    async def _page(self, offset: int) -> Page:
+        work = low_priority(_row_page, self.listing, self.content, offset)
+        return await here_if(offset <= _ROWS_PAGED_ON_SCHEDULER, work)
+
+    def _add(self, id: str, atoms: Sequence[Atom], remedy: str) -> Atom:
+        if id in self.content:
+            raise FluidError("exists", f'{self.name} already has the id "{id}". {remedy} overwrites it.')
+        return self._set(id, atoms)
+
+    def _update(self, id: str, atoms: Sequence[Atom]) -> Atom:
+        self._require(id)
+        return self._set(id, atoms)
+
+    def _set(self, id: str, atoms: Sequence[Atom]) -> Atom:
+        self.content = self.with_row(id, atoms)
+        return atom_of(id)
+
+    def _delete(self, id: str) -> Atom:
+        self._require(id)
+        self.content = self.content.without(id)
+        return atom_of(id)
+
+    def _require(self, id: str) -> None:
+        if id not in self.content:
+            raise FluidError("notfound", f'{self.name} has no id "{id}". getids lists those that it has.')
+
+    def _and(self, other: "Set[Any] | None") -> "list[Set[Any]]":
+        if other is self:
+            raise FluidError("badargs", f"@with needs another set than {self.name} itself")
+        return [self] if other is None else [self, other]
+
+
+def _id_page(table: Table[Any], offset: int) -> Page:
+    return page(offset, len(table), ((atom_of(id),) for id in table.ids(offset)))
+
+
+def _row_page(listing: Any, table: Table[Any], offset: int) -> Page:
+    return page(offset, len(table), listing(table, offset))
+
+
+def _numbered_ids(table: Table[Any]) -> LabelTable:
+    return LabelTable.of(map(str, range(len(table))), list(table.ids()))
