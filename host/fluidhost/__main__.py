@@ -1,0 +1,5 @@
+import sys
+
+from fluidhost.cli import main
+
+sys.exit(main())

@@ -1,0 +1,47 @@
+"""The `fluidml` command.
+
+Each command is a module with `add_arguments(parser)` and `run(arguments) -> exit status`. Only the one that
+was asked for is imported, because `send` and `--help` must not wait for NumPy or Numba.
+"""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from fluidml.errors import FluidError
+
+COMMANDS = {
+    "serve": "run the daemon",
+}
+_INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    # Before NumPy loads: its own threads would take the core that is left for the scheduler.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    parser = argparse.ArgumentParser(prog="fluidml", description="Machine-learning objects for musicians.")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        if words[:1] == [name]:
+            module = import_module(f"fluidhost.cli.{name}")
+            module.add_arguments(command)
+            command.set_defaults(run=module.run)
+    arguments = parser.parse_args(words)
+    if arguments.version:
+        print(f"fluidml {import_module('importlib.metadata').version('fluidml-osc')}")
+        return 0
+    if arguments.command is None:
+        parser.print_help()
+        return 2
+    try:
+        return int(arguments.run(arguments))
+    except FluidError as error:
+        print(f"fluidml: {error.text}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED

@@ -1,0 +1,64 @@
+"""The lanes as threads that take jobs from queues.
+
+None has its OS priority lowered: it could then be descheduled while it holds the GIL, and stall the scheduler.
+"""
+
+import os
+from collections.abc import Callable
+from queue import Empty, SimpleQueue
+from threading import Thread
+
+from fluidhost.lanes.children import IDLE_SECONDS, Children
+from fluidhost.lanes.jobs import Job, Outcome
+from fluidml.plugin.handoff import Lane
+
+
+def default_workers() -> int:
+    """One core is left for the scheduler."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(1, (cores or 1) - 1)
+
+
+class ThreadLanes:
+    def __init__(self, workers: int, hand_back: Callable[[Outcome], None]) -> None:
+        self.workers = workers
+        self._hand_back = hand_back
+        self._children = Children()
+        sizes = {Lane.TRAINING: workers, Lane.LOW_PRIORITY: 3, Lane.CHILD: 3, Lane.QUERY: 1}
+        self._queues: dict[Lane, SimpleQueue[Job | None]] = {lane: SimpleQueue() for lane in sizes}
+        self._threads = [
+            (lane, Thread(target=self._serve, args=(lane,), name=f"fluidml-{lane.value}", daemon=True))
+            for lane, size in sizes.items()
+            for _ in range(size)
+        ]
+        for _, thread in self._threads:
+            thread.start()
+
+    def submit(self, job: Job) -> None:
+        self._queues[job.lane].put(job)
+
+    def close(self) -> None:
+        """Jobs that are under way are left to end by themselves."""
+        for lane, _ in self._threads:
+            self._queues[lane].put(None)
+        self._children.close()
+
+    def _serve(self, lane: Lane) -> None:
+        jobs = self._queues[lane]
+        timeout = None
+        while True:
+            try:
+                job = jobs.get(timeout=timeout)
+            except Empty:
+                self._children.refresh()
+                timeout = None
+                continue
+            if job is None:
+                return
+            if lane is Lane.CHILD:
+                self._hand_back(job.perform(self._children.call))
+                timeout = IDLE_SECONDS
+            else:
+                self._hand_back(job.perform())
+            # Or its snapshots would stay alive until the next job.
+            del job

@@ -1,0 +1,275 @@
+"""Running calls: each starts when its turn comes, suspends at a hand-off, and gets exactly one answer."""
+
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
+from threading import get_ident
+from typing import Any
+
+from fluidhost.lanes.jobs import Lanes
+from fluidhost.log import Log
+from fluidhost.registry import Types
+from fluidhost.requests import Request
+from fluidhost.scheduler.audience import Audience
+from fluidhost.scheduler.calls import AnyObject, Call
+from fluidhost.scheduler.control import Control, HandedOver
+from fluidhost.scheduler.directory import CONTROL_NAME, Directory
+from fluidhost.scheduler.intake import Intake
+from fluidhost.scheduler.ordering import Mode
+from fluidhost.scheduler.pieces import Pieces
+from fluidhost.scheduler.timers import Timers
+from fluidhost.scheduler.turns import Turns
+from fluidhost.scheduler.waits import Waits
+from fluidml.atoms import Atom
+from fluidml.errors import FluidError
+from fluidml.formats.files import Roots
+from fluidml.plugin import Order, Signal, WrongThreadError
+from fluidml.plugin.base import Turn
+
+# How long a backlog may keep new packets waiting.
+_BACKLOG_SECONDS = 0.0002
+_AT_ONCE = (Order.POINT, Order.NOW)
+
+
+class Scheduler:
+    """Belongs to the thread that made it. To the objects, it is their `fluidml.plugin.base.Host`."""
+
+    def __init__(
+        self, types: Types, roots: Roots, lanes: Lanes, log: Log, now: Callable[[], float] = time.monotonic
+    ) -> None:
+        self.thread = get_ident()
+        self.now = now
+        self.log = log
+        self.workers = lanes.workers
+        self._no_turn = self.turn = Turn(0)
+        self.checkpoint_seconds: float | None = None
+        self.halting = False
+        self.directory = Directory(types, roots)
+        self.timers = Timers(now)
+        self.audience = Audience(log, now)
+        self.waits = Waits(lanes, self.timers)
+        self.turns = Turns(self.directory, self.note_change)
+        self.intake = Intake(
+            self.directory, Control(CONTROL_NAME, self), Pieces(self.timers, now), self.audience
+        )
+        self.requests = 0
+        self.call_ended = Signal()
+        self.on_change: list[Callable[[AnyObject], None]] = []
+        """Called when an object is made, changed or freed, or one of its runs arrives, is checkpointed or ends."""
+        self.before_sync: list[Callable[[], Awaitable[None]]] = []
+        self.on_quit: list[Callable[[], None]] = []
+        self.stats: list[Callable[[], Mapping[str, Atom]]] = []
+
+    def submit(self, request: Request) -> None:
+        """Take a request. Its answer is delivered now or later."""
+        if get_ident() != self.thread:
+            raise WrongThreadError("requests from other threads go through Host.submit")
+        self.requests += 1
+        request.client.last_heard = self.now()
+        try:
+            call = self.intake.call_for(request)
+        except Exception as error:
+            self.audience.refuse(request, self._as_refusal(request, error))
+        else:
+            if call is not None:
+                self.admit(call)
+        if self.waits.soon:
+            self._run_soon()
+
+    def admit(self, call: Call) -> None:
+        """Start the call, or queue it for its turn."""
+        try:
+            if self.halting:
+                raise FluidError("cancelled", "fluidml is shutting down")
+            if call.order in _AT_ONCE or self.turns.needs_no_queue(call):
+                if call.order is Order.POINT and self.turns.pending:
+                    self.turns.check_room(call)
+                if call.overrides:
+                    call.settings[call.target] = call.target.latest_settings.updated(
+                        call.overrides, call.number
+                    )
+                may_start = True
+            else:
+                self.turns.check_room(call)
+                may_start = self._enqueue(call)
+            if call.order is Order.RUN or call.order is Order.REPLACES:
+                self._during(call, partial(call.target.expect, call.message, not may_start))
+        except Exception as error:
+            self._end(call, None, error)
+        else:
+            if may_start:
+                self._step(call)
+
+    def seconds_until_work(self) -> float | None:
+        return 0.0 if self.waits.soon or self.turns.any_ready else self.timers.seconds_to_next()
+
+    def work(self) -> None:
+        """Do what has become due, for a bounded time."""
+        for action in self.timers.pop_due():
+            self.guarded(action)
+        if self.turns.any_ready:
+            deadline = time.perf_counter() + _BACKLOG_SECONDS
+            while self.turns.any_ready and time.perf_counter() < deadline:
+                call = self.turns.pop_ready()
+                if not call.ended:
+                    self._step(call)
+        if self.waits.soon:
+            self._run_soon()
+
+    def guarded(self, action: Callable[[], object]) -> None:
+        """Run something that has no request to fail."""
+        try:
+            action()
+        except Exception as error:
+            self.log.crash("on the scheduler", error)
+
+    def halt(self) -> None:
+        """Refuse new requests and bring runs to a standstill, ahead of `close`."""
+        self.halting = True
+        for each in self.directory.objects.values():
+            each.changed.fire()
+
+    def close(self) -> None:
+        for call in reversed(list(self.turns.pending)):
+            self.cancel(call, "fluidml is shutting down")
+        for each in self.directory.objects.values():
+            self.guarded(each.close)
+
+    def emit(self, source: AnyObject, event: str, values: Sequence[Any]) -> None:
+        request = self.turn.request if isinstance(self.turn, Call) else None
+        self.audience.emit(request, source, event, values)
+
+    def before_commit(self, changed: AnyObject) -> None:
+        call = self.turn
+        if not isinstance(call, Call):
+            return
+        if call.uses.get(changed, Mode.SNAPSHOT) < Mode.EXCLUSIVE:
+            raise RuntimeError(f"{call.message.name} does not declare that it changes {changed.name}")
+        if call.order is not Order.RUN:
+            self.cancel_runs(changed)
+
+    def cancel_runs(self, model: AnyObject) -> None:
+        """Those that came before the call that is running."""
+        call = self.turn
+        assert isinstance(call, Call)
+        for run in self.turns.runs(model):
+            if run.number < call.number:
+                self.cancel(run, f"{run.message.name} was cancelled by {call.request.message}")
+
+    def note_change(self, changed: AnyObject) -> None:
+        changed.changed.fire()
+        for observer in self.on_change:
+            observer(changed)
+
+    def set_attributes(self, changed: AnyObject, values: Mapping[str, Any]) -> None:
+        number = self.turn.number if isinstance(self.turn, Call) else self.intake.next_number()
+        self.turns.set_attributes(number, changed, values)
+
+    def runs(self, model: AnyObject) -> Sequence[Call]:
+        return self.turns.runs(model)
+
+    def cancel(self, run: Turn, reason: str) -> None:
+        assert isinstance(run, Call)
+        if run.ended:
+            return
+        if run.abandon is not None:
+            run.abandon()
+        if run.coroutine is not None:
+            self.guarded(partial(self._during, run, run.coroutine.close))
+        self._end(run, None, FluidError("cancelled", reason))
+
+    def find(self, name: str) -> AnyObject:
+        linked = self.turn.linked if isinstance(self.turn, Call) else None
+        if linked is not None and name not in linked:
+            raise FluidError("noobject", f'there is no object "{name}". Make it with /fluid/new TYPE {name}')
+        return self.directory.find(name) if linked is None else linked[name]
+
+    def _enqueue(self, call: Call) -> bool:
+        target = call.target
+        if call.order is Order.REPLACES and target.paused and self.turns.is_run_awaited(target):
+            # It cannot go ahead of the requests that wait for the paused run, so that run must end first.
+            self._during(call, partial(self.cancel_runs, target))
+        may_start = self.turns.enter(call)
+        if call.order is Order.RUN:
+            self.note_change(target)
+        return may_start
+
+    def _during(self, call: Call, action: Callable[[], object]) -> None:
+        outer, self.turn = self.turn, call
+        try:
+            action()
+        finally:
+            self.turn = outer
+
+    def _step(self, call: Call, value: Any = None, error: BaseException | None = None) -> None:
+        """Start or resume the handler, and run it to its end or its next await."""
+        outer, self.turn = self.turn, call
+        result = failure = None
+        try:
+            if not call.started:
+                call.started = True
+                result = call.message.function(call.target, *call.args, **call.keywords)
+                if call.message.is_async:
+                    call.coroutine = result
+            if call.coroutine is not None:
+                awaited = call.coroutine.send(value) if error is None else call.coroutine.throw(error)
+                self._suspend(call, awaited)
+                return
+        except StopIteration as stop:
+            result = stop.value
+        except (Exception, SystemExit) as raised:
+            failure = raised
+        finally:
+            self.turn = outer
+        self._end(call, result, failure)
+
+    def _suspend(self, call: Call, awaited: object) -> None:
+        if call not in self.turns.pending:
+            self.turns.hold(call)
+            call.settings.setdefault(call.target, call.target.latest_settings)
+        try:
+            call.abandon = self.waits.begin(awaited, partial(self._step, call))
+        except Exception as error:
+            self._step(call, None, error)
+
+    def _end(self, call: Call, result: Any, failure: BaseException | None) -> None:
+        call.ended = True
+        # Dropped now, so that large snapshots do not wait for the garbage collector.
+        call.coroutine = call.abandon = None
+        refusal = None if failure is None else self._as_refusal(call.request, failure)
+        if call.order is Order.RUN and call.claims:
+            self._end_run(call, refusal)
+        elif self.turns.pending:
+            self.turns.leave(call)
+        if refusal is None and result is not HandedOver:
+            try:
+                self.audience.answer(call.request, call.conclude(result) if call.conclude else result)
+            except Exception as error:
+                refusal = self._as_refusal(call.request, error)
+        if refusal is not None:
+            if call.on_failure is not None:
+                call.on_failure()
+            self.audience.refuse(call.request, refusal)
+        self.call_ended.fire()
+
+    def _end_run(self, run: Call, refusal: FluidError | None) -> None:
+        if run.replaced_attributes and refusal is not None and refusal.code != "cancelled":
+            self.guarded(partial(self.turns.set_attributes, run.number, run.target, run.replaced_attributes))
+        self.turns.leave(run)
+        self.guarded(partial(self._during, run, run.target.run_ended))
+        self.note_change(run.target)
+
+    def _as_refusal(self, request: Request, error: BaseException) -> FluidError:
+        if isinstance(error, FluidError):
+            # Its traceback holds the handler's frames, and they hold the error: a cycle, with snapshots in it.
+            return error.with_traceback(None)
+        if isinstance(error, MemoryError):
+            return FluidError("limit", f"there is not enough memory for {request.message}")
+        self.log.crash(f"in /{request.object}/{request.message}", error)
+        return FluidError("internal", f"{request.message} failed with {type(error).__name__}: {error}")
+
+    def _run_soon(self) -> None:
+        if self.turn is self._no_turn:
+            for _ in range(len(self.waits.soon)):
+                if self.waits.soon:
+                    self.guarded(self.waits.soon.popleft())

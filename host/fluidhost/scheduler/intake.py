@@ -1,0 +1,108 @@
+"""From a request to a call: finding its object and message, and checking its arguments."""
+
+from collections.abc import Mapping
+from functools import cache, partial
+from itertools import count
+from typing import Any
+
+from fluidhost.requests import Request
+from fluidhost.scheduler.audience import Audience
+from fluidhost.scheduler.calls import AnyObject, Call
+from fluidhost.scheduler.directory import CONTROL_NAME, Directory
+from fluidhost.scheduler.pieces import Pieces
+from fluidml.atoms import Atom
+from fluidml.errors import FluidError
+from fluidml.plugin import Attribute, Order
+from fluidml.plugin.messages import Message
+
+
+class Intake:
+    def __init__(self, directory: Directory, control: AnyObject, pieces: Pieces, audience: Audience) -> None:
+        self._directory = directory
+        self._control = control
+        self._pieces = pieces
+        self._audience = audience
+        self._numbers = count(1)
+
+    def next_number(self) -> int:
+        return next(self._numbers)
+
+    def call(self, request: Request, target: AnyObject, message: Message) -> Call:
+        """A call with the next number and no arguments yet."""
+        return Call(next(self._numbers), request, target, message, self._directory)
+
+    def call_for(self, request: Request) -> Call | None:
+        """Raises if the request is refused. None if there is nothing to run, as for a piece of a transfer."""
+        target: AnyObject | None = self._directory.objects.get(request.object)
+        if target is None and request.object == CONTROL_NAME:
+            target = self._control
+        message = target.messages.get(request.message) if target is not None else None
+        if target is None or message is None or request.fault:
+            return self._call_for_other(request, target)
+        if request.options and "part" in request.options:
+            whole = self._pieces.assemble_point(request, message)
+            if whole is None:
+                return None
+            request = whole
+        call = Call(next(self._numbers), request, target, message, self._directory)
+        if request.options:
+            call.bind_options()
+        if (message.takes_document or message.returns is bytes) and not request.client.carries_documents:
+            return self._transfer(call)
+        call.args = message.parse(request.args, call)
+        if message.order is Order.REPLACES:
+            self._pieces.forget_finished_loads(target.name)
+        return call
+
+    def _call_for_other(self, request: Request, target: AnyObject | None) -> Call | None:
+        attribute = target.attributes.get(request.message) if target is not None else None
+        is_declared = target is not None and (attribute is not None or request.message in target.messages)
+        if request.message in self._directory.event_names and not is_declared:
+            # Answering these could start two programs answering each other for ever.
+            return None
+        if request.fault:
+            raise request.fault
+        target = target or self._directory.find(request.object)
+        if attribute is None:
+            raise target.no_such_message(request.message)
+        if set(request.options) - {"wait"}:
+            raise FluidError(
+                "badargs", f"{attribute.name} takes only its own values; send each attribute apart"
+            )
+        call = self.call(request, target, _setter(attribute) if request.args else _getter(attribute))
+        call.args = ({attribute.name: attribute.parse(request.args)},) if request.args else ()
+        return call
+
+    def _transfer(self, call: Call) -> Call | None:
+        request = call.request
+        if call.message.takes_document:
+            answer, document = self._pieces.load_piece(request)
+            if document is not None:
+                call.args = (document,)
+                call.conclude = lambda _: answer
+                call.on_failure = partial(self._pieces.forget_load, request)
+                return call
+            self._audience.answer(request, answer)
+        elif request.args:
+            self._audience.answer(request, self._pieces.dump_piece(request.object, request.args))
+        else:
+            call.conclude = partial(self._pieces.begin_dump, request.object)
+            return call
+        return None
+
+
+@cache
+def _getter(attribute: Attribute[Any]) -> Message:
+    def get_attribute(target: AnyObject) -> tuple[Atom, ...]:
+        return attribute.atoms(target.settings[attribute.name])
+
+    return Message(get_attribute, Order.ATTRIBUTES)
+
+
+@cache
+def _setter(attribute: Attribute[Any]) -> Message:
+    def set_attribute(target: AnyObject, value: Mapping[str, Any]) -> tuple[Atom, ...]:
+        target.set_attributes(**value)
+        return attribute.atoms(value[attribute.name])
+
+    return Message(set_attribute, Order.ATTRIBUTES, sets_attributes=True)

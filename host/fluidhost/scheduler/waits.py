@@ -1,0 +1,99 @@
+"""Carrying out what a handler awaits, and waking it afterwards."""
+
+from collections import Counter, deque
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+from typing import Any
+
+import numpy as np
+
+from fluidhost.lanes.jobs import Job, Lanes, Outcome
+from fluidhost.scheduler.timers import Timers
+from fluidml.plugin import Owned, WrongThreadError
+from fluidml.plugin.base import BaseObject
+from fluidml.plugin.handoff import Lane, Wait, Work
+
+Resume = Callable[[Any, BaseException | None], None]
+
+# Long enough that handing over costs a few percent, short enough that pause answers within 10 ms.
+_ROUND_SECONDS = 0.005
+_SHORTEST_SLICE_SECONDS = 0.0005
+
+
+class Waits:
+    def __init__(self, lanes: Lanes, timers: Timers) -> None:
+        self._lanes = lanes
+        self._timers = timers
+        self._tickets = count()
+        self._resumes: dict[int, Resume] = {}
+        self.soon: deque[Callable[[], None]] = deque()
+        """Run once the handler that is running has returned or suspended."""
+        self.depths: Counter[Lane] = Counter()
+
+    def begin(self, awaited: object, resume: Resume) -> Callable[[], None]:
+        """Returns a function that abandons the wait, after which `resume` is not called."""
+        ticket = next(self._tickets)
+        if isinstance(awaited, Work):
+            self._hand_off(ticket, awaited)
+            self._resumes[ticket] = resume
+            return partial(self._drop, ticket)
+        if isinstance(awaited, Wait):
+            self._resumes[ticket] = resume
+            return self._listen(ticket, awaited)
+        raise TypeError(f"a handler can await only what fluidml.plugin offers, not {awaited!r}")
+
+    def finish(self, outcome: Outcome) -> None:
+        """Take back a job from its lane."""
+        self.depths[outcome.lane] -= 1
+        for owned in outcome.owned:
+            owned.acquire()
+        if resume := self._resumes.pop(outcome.ticket, None):
+            resume(outcome.result, outcome.error)
+
+    def queue_depths(self) -> dict[str, int]:
+        return {f"{lane.value}_jobs": self.depths[lane] for lane in Lane}
+
+    def _drop(self, ticket: int) -> None:
+        self._resumes.pop(ticket, None)
+
+    def _hand_off(self, ticket: int, work: Work[Any]) -> None:
+        crossing = [getattr(work.function, "__self__", None), *work.args, *work.keywords.values()]
+        owned = []
+        for value in crossing:
+            if isinstance(value, BaseObject):
+                raise WrongThreadError(
+                    f"{value.name} cannot leave the scheduler; hand off its content instead"
+                )
+            if isinstance(value, np.ndarray):
+                value.flags.writeable = False
+            elif isinstance(value, Owned):
+                owned.append(value)
+        for value in owned:
+            value.release()
+        self.depths[work.lane] += 1
+        args = work.args
+        if work.lane is Lane.TRAINING:
+            runs_per_worker = -(-self.depths[Lane.TRAINING] // self._lanes.workers)
+            args = (max(_ROUND_SECONDS / runs_per_worker, _SHORTEST_SLICE_SECONDS), *args)
+        self._lanes.submit(Job(ticket, work.lane, work.function, args, work.keywords, tuple(owned)))
+
+    def _listen(self, ticket: int, wait: Wait) -> Callable[[], None]:
+        def stop_listening() -> None:
+            for signal in wait.signals:
+                signal.waiters.pop(ticket, None)
+            if timer is not None:
+                self._timers.cancel(timer)
+
+        def wake() -> None:
+            stop_listening()
+            self.soon.append(lambda: self._resumes.pop(ticket, lambda *_: None)(None, None))
+
+        def abandon() -> None:
+            stop_listening()
+            self._drop(ticket)
+
+        timer = None if wait.seconds is None else self._timers.after(wait.seconds, wake)
+        for signal in wait.signals:
+            signal.waiters[ticket] = wake
+        return abandon
