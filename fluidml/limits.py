@@ -30,6 +30,7 @@ BANDS = 1024
 SEGMENT_VALUES = 25_000_000
 WAVEFORM_SAMPLES = 4_194_304
 CORPUS_FILES = 200_000
+FILTER_VALUES = 16_000_000
 
 
 def check(amount: int, most: int, what: str) -> None:

@@ -5,7 +5,7 @@ Importing this is cheap: Numba, SciPy and soundfile load when analysis begins.
 
 from fluidml.descriptors.analyser import Analyser, Rows
 from fluidml.descriptors.analysis import Analysis
-from fluidml.descriptors.corpus import Corpus, analyse_folder
+from fluidml.descriptors.corpus import Corpus, analyse_folder, suggest_per
 from fluidml.descriptors.files import Selection, analyse_file, describe_file, slice_file
 from fluidml.descriptors.options import OPTIONS, analysis_from
 from fluidml.descriptors.settings import (
@@ -49,4 +49,5 @@ __all__ = [
     "describe_file",
     "slice_file",
     "statistics",
+    "suggest_per",
 ]

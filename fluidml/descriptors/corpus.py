@@ -4,6 +4,8 @@ import os
 import time
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ from fluidml.atoms import checked_text
 from fluidml.descriptors.analyser import Analyser
 from fluidml.descriptors.analysis import Analysis
 from fluidml.descriptors.files import analyse_file
+from fluidml.descriptors.soundfiles import Sound
 from fluidml.errors import FluidError, counted
 from fluidml.formats.files import SOUNDS, Roots, UserFile
 from fluidml.tables.labels import LabelTable
@@ -25,6 +28,9 @@ _UNREADABLE = (".aac", ".m4a", ".wma", ".wv")
 BATCH_FILES = 64
 _BATCH_SECONDS = 0.1
 _MOST_FOLDER_WARNINGS = 64
+_FILES_SAMPLED = 48
+_STEP_SECONDS = 0.025
+_SUSTAINED_SECONDS = 0.3
 
 
 class Corpus(NamedTuple):
@@ -67,6 +73,25 @@ def analyse_folder(
             warn(text)
         progress(done, len(listing.names))
     return joined(parts, str(folder), done)
+
+
+def suggest_per(folder: str | Path) -> str:
+    """`"frame"` if most of the sounds in `folder` are sustained, and `"onset"` if most are hits."""
+    listing = find_sounds(Roots.anywhere().locate(str(folder), default_suffix=None))
+    holds = []
+    for name in listing.names[:: len(listing.names) // _FILES_SAMPLED + 1]:
+        # Analysing the folder names such files.
+        with suppress(FluidError), Sound(_inside(listing.folder, name).checked(READABLE)) as sound:
+            holds.append(_seconds_held(sound))
+    return "frame" if holds and np.median(holds) >= _SUSTAINED_SECONDS else "onset"
+
+
+def _seconds_held(sound: Sound) -> float:
+    """The longest time for which the start of the sound stays near its greatest level."""
+    steps = islice(sound.blocks(size=round(sound.samplerate * _STEP_SECONDS)), round(10 / _STEP_SECONDS))
+    powers = np.array([block.var(axis=0).sum() for block in steps])
+    quiet = np.flatnonzero(np.concatenate(([True], powers <= powers.max() / 10, [True])))
+    return float(np.diff(quiet).max() - 1) * _STEP_SECONDS
 
 
 def find_sounds(source: UserFile) -> Listing:

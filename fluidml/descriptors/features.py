@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from fluidml import limits
 from fluidml.descriptors import kernels, spectral
 from fluidml.descriptors.fourier import Spectrum
 from fluidml.descriptors.framing import Block, Floats, Framer, Frames, Positions, Values
@@ -47,6 +48,13 @@ def audible(samples: Floats, total: int, window: int, hop: int, silence: float) 
     return (powers >= (10 ** (silence / 10) if silence > NO_SILENCE else 0)).nonzero()[0]
 
 
+def check_filters(descriptors: Sequence[Descriptor], fft: FFT, channels: int = 1) -> None:
+    bands = sum(getattr(each, "numbands", getattr(each, "numchroma", 16)) for each in descriptors)
+    limits.check(
+        bands * fft.bins * channels, limits.FILTER_VALUES, "filter weights (bands x FFT bins x channels)"
+    )
+
+
 class Features:
     """FluCoMa's framing: `padding` 0 starts with a whole frame, 1 centres the first, 2 ends it a hop in."""
 
@@ -58,6 +66,7 @@ class Features:
         padding: int,
         silence: float | None = None,
     ) -> None:
+        check_filters(descriptors, fft)
         self._fft, self._padding, self._silence = fft, padding, silence
         self._pad = (0, fft.window // 2, max(0, fft.window - fft.hop))[padding]
         self._spectrum = Spectrum(fft)

@@ -67,7 +67,7 @@ def describe_file(
     selection: Selection = _EVERYTHING,
 ) -> Values:
     """A row per frame, at the file's own rate: all values of the first channel, then of the second..."""
-    from fluidml.descriptors.features import Features
+    from fluidml.descriptors.features import Features, check_filters
 
     with Sound(path) as sound:
         channels = range(sound.channels)[selection.channels(sound.name, sound.channels, "channel")]
@@ -75,6 +75,7 @@ def describe_file(
         limits.check(width, limits.COLUMNS, "values in a row")
         length = sound.frames - selection.startframe if selection.numframes < 0 else selection.numframes
         _check_size(min(length, sound.frames) // fft.hop, width, sound.name)
+        check_filters([descriptor], fft, len(channels))
         streams = [Features([descriptor], fft, sound.samplerate, padding) for _ in channels]
         parts = [
             np.hstack([stream.push(samples)[0] for stream, samples in zip(streams, block.T, strict=True)])
@@ -108,7 +109,8 @@ def analyse_file(path: Path, analyser: Analyser) -> Rows:
         except FluidError as error:
             raise FluidError("file", f"{sound.name} has an unusable rate: {error}") from None
         parts, found = [], 0
-        for block in sound.blocks(size=_block_size(analysis.fft.hop, width)):
+        size = _block_size(analysis.fft.hop, width)
+        for block in sound.blocks(size=min(size, size * sound.samplerate // analysis.samplerate)):
             parts.append(analyser.push(block))
             found += len(parts[-1].values)
             _check_size(found, width, sound.name)

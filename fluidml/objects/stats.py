@@ -30,11 +30,9 @@ class Stats(FromRules[None]):
         settings = descriptors.Stats(**self.values_of(descriptors.Stats.rules()))
         selection = Selection(**self.values_of(Selection.rules()))
         named_weights = None if weights is None else (weights.name, weights.content)
-        rows, advice = await in_child(
-            _summary, source.name, source.content, named_weights, settings, selection
-        )
-        if flatten is not None:
-            rows = _with_flattened(destination, flatten, rows)
+        summary = await in_child(_summary, source.name, source.content, named_weights, settings, selection)
+        table, advice = summary
+        rows = table if flatten is None else _with_flattened(destination, flatten, table)
         if advice:
             self.warn(advice)
         destination.replace(rows)

@@ -17,6 +17,7 @@ from fluidml.descriptors import (
     analyse_folder,
     describe_file,
     slice_file,
+    suggest_per,
 )
 from fluidml.errors import FluidError
 from tests.descriptors.sounds import RATE, hit, save, tone
@@ -156,6 +157,14 @@ def test_circles_pipes_and_unspeakable_names_do_not_stop_a_folder(tmp_path):
     warnings = []
     assert analyse_folder(tmp_path, Analysis(), warn=warnings.append).labels.labels() == ["kick"]
     assert len(warnings) == 2 and b"caf" in warnings[0].encode() and "pipe" in warnings[1]
+
+
+def test_hits_are_told_from_sustained_sounds(tmp_path):
+    save(tmp_path / "hits/one.wav", hit("kick", seconds=1))
+    save(tmp_path / "hits/many.wav", np.tile(hit("snare"), 12))
+    save(tmp_path / "tones/one.wav", tone(220))
+    (tmp_path / "tones/broken.wav").write_text("not sound")
+    assert [suggest_per(tmp_path / name) for name in ("hits", "tones")] == ["onset", "frame"]
 
 
 def test_a_folder_that_gives_no_rows_is_an_error(tmp_path):

@@ -56,6 +56,7 @@ def test_attributes_are_clamped_and_may_hold_for_one_request(studio):
         ("m/process signal.wav out @startframe 70000", "badargs", "66,150 samples"),
         ("m/process signal.wav out @minfreq 21000", "badargs", "below maxfreq"),
         ("m/process signal.wav out @fftsettings 1 2 3 4", "badargs", "window [hop [size]]"),
+        ("m/process signal.wav out @fftsettings 65536 @numbands 1024", "limit", "filter weights"),
         ("kit/process .. out", "denied", "--root"),
         ("kit/process absent out", "file", "does not exist"),
         ("kit/process . out @per frame @silence 0", "notfound", "no rows"),
