@@ -132,7 +132,7 @@ def test_a_folder_is_labelled_by_subfolder_and_what_cannot_be_used_is_named(tmp_
     points, labels = analyse_folder(tmp_path, Analysis(), lambda *step: steps.append(step), warnings.append)
     assert labels.labels() == ["caf\u00e9", "kick", "rim tip", "rim tip"]
     assert list(points.ids()) == list(labels.ids()) and points.cols == len(Analysis().columns)
-    name, position = points.last_id().split(":")
+    name, position = list(points.ids())[-1].split(":")
     assert name == "rim tip/b.flac" and int(position) == pytest.approx(RATE / 4, abs=50)
     assert [text.split(":")[0] for text in warnings] == [
         f"skipped kick/{name}" for name in ("broken.wav", "phone.m4a", "silent.wav")
