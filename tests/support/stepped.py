@@ -12,6 +12,9 @@ from fluidml.formats.files import Roots
 from fluidml.plugin.handoff import Lane
 
 
+SHORTEST_SLICE = 1e-15
+
+
 def atoms_in(words):
     """Strings are split at spaces and read as a patch would; anything else is taken as it is."""
     atoms = []
@@ -84,6 +87,8 @@ class SteppedHost:
         self.workers = workers
         self.jobs, self.events, self.transcript = [], [], []
         self.time = 1000.0
+        self.slice_seconds = None
+        """Set it to `SHORTEST_SLICE` to make the number of slices the same on any machine."""
         self.log = RecordingLog()
         self.scheduler = Scheduler(types, Roots.of([root], loopback=True), self, self.log, lambda: self.time)
         self.client = self.new_client()
@@ -153,6 +158,8 @@ class SteppedHost:
             self.scheduler.work()
 
     def submit(self, job):
+        if job.lane is Lane.TRAINING and self.slice_seconds is not None:
+            job = job._replace(args=(self.slice_seconds, *job.args[1:]))
         self.jobs.append(job)
 
     def _hear(self, reply):

@@ -165,8 +165,15 @@ class Port:
             message = decode(packet)
         except MalformedPacketError as error:
             self._refuse(sender.address, str(error))
+            return
+        scheduler = self._scheduler
+        if message.address in scheduler.listeners and not scheduler.directory.has(
+            message.address.split("/")[1]
+        ):
+            for listener in list(scheduler.listeners[message.address]):
+                listener(message.atoms)
         else:
-            self._scheduler.submit(request_from(message, sender))
+            scheduler.submit(request_from(message, sender))
 
     def _refuse(self, address: Address, reason: str) -> None:
         self.refused += 1

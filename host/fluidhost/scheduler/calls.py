@@ -33,7 +33,7 @@ class Call(Turn):
     """The objects that the target's attributes name, as those names were bound on arrival."""
     claims: Sequence[Claim["Call"]] = ()
     unmet = 0
-    endless = ended = False
+    endless = ended = arrived_in_pause = False
     coroutine: Coroutine[Any, Any, Any] | None = None
     abandon: Callable[[], None] | None = None
     """Undoes whatever the coroutine is waiting for."""

@@ -57,6 +57,8 @@ class Scheduler:
         self.on_change: list[Callable[[AnyObject], None]] = []
         """Called when an object is made, changed or freed, or one of its runs arrives, is checkpointed or ends."""
         self.before_sync: list[Callable[[], Awaitable[None]]] = []
+        self.listeners: dict[str, list[Callable[[list[Atom]], None]]] = {}
+        """By OSC address: who takes the packets of gear that knows nothing of the protocol."""
         self.on_quit: list[Callable[[], None]] = []
         self.stats: list[Callable[[], Mapping[str, Atom]]] = []
 
@@ -162,8 +164,10 @@ class Scheduler:
             observer(changed)
 
     def set_attributes(self, changed: AnyObject, values: Mapping[str, Any]) -> None:
-        number = self.turn.number if isinstance(self.turn, Call) else self.intake.next_number()
-        self.turns.set_attributes(number, changed, values)
+        call = self.turn if isinstance(self.turn, Call) else None
+        number = call.number if call else self.intake.next_number()
+        was_paused = call.arrived_in_pause if call and call.claims else changed.paused
+        self.turns.set_attributes(number, changed, values, in_pause=was_paused)
 
     def runs(self, model: AnyObject) -> Sequence[Call]:
         return self.turns.runs(model)

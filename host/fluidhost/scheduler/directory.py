@@ -24,6 +24,9 @@ class Directory:
         self.temporary: set[str] = set()
         self.event_names = frozenset(name for each in types.values() for name in each.events) | {"error"}
 
+    def has(self, name: str) -> bool:
+        return name in self.objects or name == CONTROL_NAME
+
     def find(self, name: str) -> Object[Any]:
         found = self.objects.get(name)
         if found is None:

@@ -58,6 +58,7 @@ class Turns:
     def enter(self, call: Call) -> bool:
         """Queue the call's claims. True if the caller may start it now; else it comes out of `pop_ready`."""
         self.hold(call)
+        call.arrived_in_pause = call.target.paused
         claims = [self._claim(call, resource, mode) for resource, mode in call.uses.items()]
         # Attributes first, since they say whether a run is endless.
         claims.sort(key=lambda claim: not isinstance(claim.resource, AttributesOf))
@@ -108,7 +109,9 @@ class Turns:
                 return False
         return True
 
-    def set_attributes(self, number: int, changed: AnyObject, values: Mapping[str, Any]) -> None:
+    def set_attributes(
+        self, number: int, changed: AnyObject, values: Mapping[str, Any], in_pause: bool = False
+    ) -> None:
         """Set them as of the request `number`: for the object, for later calls, and for runs that follow them."""
         settings = changed.latest_settings.updated(values, number)
         changed.accept(settings)
@@ -119,7 +122,7 @@ class Turns:
             call.settings[changed] = call.settings[changed].updated(values, number)
         live = {name: value for name, value in values.items() if changed.attributes[name].live}
         for position, run in enumerate(self.runs(changed) if live else ()):
-            if changed in run.settings and (run.endless or (changed.paused and position == 0)):
+            if changed in run.settings and (run.endless or (in_pause and position == 0)):
                 run.settings[changed] = run.settings[changed].updated(live, number)
         self._note_change(changed)
 
