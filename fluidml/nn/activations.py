@@ -6,8 +6,8 @@ from fluidml.nn.compiler import inlined
 from fluidml.nn.network import IDENTITY, RELU, TANH
 from fluidml.nn.vector import Tile, if_less, power_of_two, whole_part
 
-# tanh(x) = x P(x^2) / Q(x^2), a minimax fit up to the point where it reaches 1.
-TANH_LIMIT = 7.62
+# tanh(x) = x P(x^2) / Q(x^2), a minimax fit for x up to 8, by which it has passed 1.
+SQUARE_LIMIT = 64.0
 P0, P1, P2, P3 = 0.999999362, 0.129136287, 0.00293881436, 1.13100824e-05
 Q0, Q1, Q2, Q3, Q4 = 1.0, 0.462467274, 0.0237637721, 0.000237026602, 2.42379661e-07
 LN2 = math.log(2)
@@ -22,10 +22,12 @@ def activate(x: Tile, kind: int) -> Tile:
         return if_less(x, 0.0, 0.0, x)
     if kind != TANH:
         x = x * 0.5
-    x = if_less(x, -TANH_LIMIT, -TANH_LIMIT, x)
-    x = if_less(TANH_LIMIT, x, TANH_LIMIT, x)
     s = x * x
+    s = if_less(SQUARE_LIMIT, s, SQUARE_LIMIT, s)
     tanh = x * (((P3 * s + P2) * s + P1) * s + P0) / ((((Q4 * s + Q3) * s + Q2) * s + Q1) * s + Q0)
+    # Exactly 1 when saturated, or the slope would let through a millionth of what may be a huge gradient.
+    tanh = if_less(tanh, -1.0, -1.0, tanh)
+    tanh = if_less(1.0, tanh, 1.0, tanh)
     return tanh if kind == TANH else tanh * 0.5 + 0.5
 
 

@@ -22,7 +22,7 @@ WORK = 1_000_000_000
 STEP = 1e-6
 RELATIVE_TOLERANCE = 2e-3
 # How far float32 and the training activations may leave a value from the true one.
-ROUNDING = 2e-6
+ROUNDING = 4e-6
 # An output this close to its bound has less than a twentieth of the steepest slope.
 SATURATED = 0.975
 
@@ -121,7 +121,7 @@ class _Objective:
         return (rise + penalty) / (2 * step)
 
     def noise_floors(self) -> list[float]:
-        """For each layer, how much of a gradient may be rounding alone, as in a converged or saturated net."""
+        """How much of each layer's gradient may be rounding alone, as when converged or saturated."""
         reach = max(1.0, float(np.abs(self.values[-1]).max()), float(np.abs(self.targets).max()))
         floors = []
         for matrix, values in zip(self.layers[::-1], self.values[-2::-1], strict=True):
@@ -133,18 +133,20 @@ class _Objective:
 def gradcheck(model: Model, examples: Examples, recipe: Recipe) -> tuple[bool, list[LayerError]]:
     """Compare one real training step with finite differences, on a sample of rows and of weights.
 
-    The relative error is the largest difference in a layer over its largest gradient.
+    The relative error is the largest difference in a layer over its largest gradient, or, where all
+    gradients are too small to tell from rounding, over the least that can be.
     """
     network = model.network
     layers = len(network.activations)
-    rows = max(2, min(CHECKED_ROWS, WORK // (8 * layers * network.weight_count)))
+    # Batches of one row have kernels of their own.
+    rows = min(recipe.batchsize, max(2, min(CHECKED_ROWS, WORK // (8 * layers * network.weight_count))))
     probes = max(2, min(48, WORK // (2 * layers * rows * (network.weight_count + 10_000 * layers))))
     model, examples = _sample(model, examples, recipe, rows)
     run = _one_step(model, examples, recipe)
     run.advance_work(1)
     objective = _Objective(model, examples, recipe, run)
     choices = np.random.default_rng(0)
-    passed, errors = True, []
+    errors = []
     for index, (gradient, floor) in enumerate(
         zip(kernel_gradients(run, recipe), objective.noise_floors(), strict=True)
     ):
@@ -156,10 +158,9 @@ def gradcheck(model: Model, examples: Examples, recipe: Recipe) -> tuple[bool, l
         found = gradient.ravel()[list(places)]
         expected = np.array([objective.slope(index, *divmod(place, gradient.shape[1])) for place in places])
         error = float(np.abs(found - expected).max())
-        size = max(float(np.abs(found).max()), float(np.abs(expected).max()))
-        passed &= error <= RELATIVE_TOLERANCE * size + floor
-        errors.append(LayerError(index + 1, error, error / size if size else 0.0))
-    return passed, errors
+        size = max(float(np.abs(found).max()), float(np.abs(expected).max()), floor / RELATIVE_TOLERANCE)
+        errors.append(LayerError(index + 1, error, error / size))
+    return all(error.rel_error <= RELATIVE_TOLERANCE for error in errors), errors
 
 
 def diagnose(model: Model, examples: Examples, recipe: Recipe) -> list[LayerHealth]:

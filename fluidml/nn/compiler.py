@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import pickle
 import platform
 import sys
 from collections.abc import Callable
@@ -11,6 +12,7 @@ from typing import Any, TypeVar, cast
 
 import llvmlite.binding
 import numba
+from numba.core.caching import FunctionCache
 from numba.core.codegen import get_host_cpu_features
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -33,7 +35,7 @@ LANES = _lanes()
 REGISTERS = 16 if X86 and LANES < 16 else 32
 
 # Numba watches only the file that defines an entry point, and not those whose code it takes in.
-_SOURCES = "activations compiler epochs forward layout network product recipe step vector"
+_SOURCES = "activations compiler epochs forward layout network product progress recipe step vector"
 
 
 def _fingerprint() -> str:
@@ -59,13 +61,30 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
+class _KernelCache(FunctionCache):  # type: ignore[misc]
+    """A cache that is only ever a short cut: if it is damaged or the disk is full, the kernel compiles."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        # Numba's own method first sets up its whole compiler and SciPy, which takes longer than the load.
+        try:
+            return self._load_overload(signature, context)
+        except (OSError, EOFError, pickle.UnpicklingError):
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with contextlib.suppress(OSError):
+            super().save_overload(signature, result)
+
+
 def entry_point(function: Function) -> Function:
     """A kernel that Python calls. It releases the GIL and is kept on disk between starts."""
     function.__qualname__ += f"_{FINGERPRINT}"  # names the cache's files
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     # Numba tries the install folder, then the user's cache folder. With neither, every start compiles.
     with contextlib.suppress(RuntimeError):
-        dispatcher.enable_caching()
+        dispatcher._cache = _KernelCache(function)
     return cast(Function, dispatcher)
 
 

@@ -7,7 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fluidml.nn.compiler import LANES, entry_point, inlined, kernel
-from fluidml.nn.layout import (
+from fluidml.nn.layout import CACHE_LINE, Record
+from fluidml.nn.network import Floats
+from fluidml.nn.product import multiply
+from fluidml.nn.progress import (
     CHECKING_TARGET,
     DIVERGED,
     DONE,
@@ -17,23 +20,34 @@ from fluidml.nn.layout import (
     TARGET,
     TRAINING,
     VALIDATING,
-    Record,
 )
-from fluidml.nn.network import Floats
-from fluidml.nn.product import multiply
 from fluidml.nn.recipe import COSINE, SGD
 from fluidml.nn.step import (
     apply_gradient,
+    backward_one,
     backward_product,
     cross_entropy,
+    descend_one,
+    forward_one,
     forward_product,
     gradient_product,
     squared_error,
 )
-from fluidml.nn.vector import Pointer, flush_denormals, load, pointer_to, restore_denormals, store, zeros
+from fluidml.nn.vector import (
+    Pointer,
+    flush_denormals,
+    load,
+    pointer_to,
+    prefetch,
+    restore_denormals,
+    store,
+    zeros,
+)
 
 # A unit of work is one row through the forward pass.
 TRAINING_WORK = 3
+# What moving the weights adds to a chunk, within the product or after it. Tiny batches are mostly this.
+DESCENT_WORK, UPDATE_WORK = 8, 32
 NOISE_BITS = 12
 # The loss counts as flat until it falls below this share of its last low.
 CLEAR_FALL = 0.99
@@ -119,7 +133,7 @@ def _end_pass(plan: Record, progress: Record, weights: Pointer) -> None:
     elif plan.patience and progress.stale_epochs >= plan.patience:
         _copy(weights + plan.best, weights, plan.span)
         progress.phase, progress.reason, progress.validation_loss = MEASURING, EARLY, progress.best_loss
-    elif progress.epoch == plan.maxiter:
+    elif 0 < plan.maxiter <= progress.epoch:
         progress.phase, progress.reason = MEASURING, DONE
     else:
         progress.phase = TRAINING
@@ -155,12 +169,19 @@ def advance(
 
         for row in range(rows):
             chosen[row] = _draw_row(plan, progress, order, start + row) if training else start + row
+        for row in range(rows):  # a loop of its own, so that the rows' cache misses overlap
             values = memory + (first.source + row * first.source_stride)
             _copy(inputs + chosen[row] * plan.input_stride, values, plan.input_stride)
+            target = targets + chosen[row] * plan.target_stride
+            for at in range(0, plan.target_stride, CACHE_LINE):
+                prefetch(zeros(memory, 1, 1), target + at, 0)
             if training and plan.noise > 0:
                 _add_noise(values, first.inputs, pointer_to(noise), progress)
         for index in range(count):
-            multiply(forward_product(layers[index], memory, rows), panel)
+            if rows == 1:
+                forward_one(layers[index], memory)
+            else:
+                multiply(forward_product(layers[index], memory, rows), panel)
         loss = 0.0
         for row in range(rows):
             target = targets + chosen[row] * plan.target_stride
@@ -169,23 +190,28 @@ def advance(
             else:
                 loss += squared_error(last, plan, memory, row, target)
         if not loss < math.inf:
-            progress.phase = DIVERGED
+            progress.phase, progress.epoch = DIVERGED, progress.epoch + training
             break
         progress.loss_sum += loss
         progress.position += rows
         spent += rows * TRAINING_WORK if training else rows
 
         if training:
-            batch_rows, batch_ends = (
-                progress.batch_end - progress.batch_start,
-                start + rows == progress.batch_end,
-            )
+            batch_rows = progress.batch_end - progress.batch_start
+            batch_ends = progress.position == progress.batch_end
             descend = rows == batch_rows and plan.optimizer == SGD and plan.weightdecay == 0
             momentum = np.float32(progress.momentum)
             gain = np.float32((1 - progress.momentum) * progress.rate / batch_rows)
             progress.steps += batch_ends
+            spent += DESCENT_WORK if descend else UPDATE_WORK
             for index in range(count - 1, -1, -1):
+                # The backward pass comes first, as it needs the weights from before the update.
                 layer = layers[index]
+                if descend and rows == 1:
+                    if index:
+                        backward_one(layer, layers[index - 1], memory)
+                    descend_one(layer, plan, memory, momentum, gain)
+                    continue
                 if index:
                     multiply(backward_product(layer, layers[index - 1], memory, rows), panel)
                 multiply(gradient_product(layer, plan, memory, rows, descend, momentum, gain), panel)

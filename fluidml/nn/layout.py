@@ -8,40 +8,29 @@ import numpy as np
 
 from fluidml.nn.compiler import LANES
 from fluidml.nn.network import Doubles, Floats, count_weights, matrices
-from fluidml.nn.product import PANEL
+from fluidml.nn.product import ACTIVATED_ROWS, PANEL
 from fluidml.nn.scaling import Scale, blocks
 
 Record = Any
 
-# Phases of a run.
-TRAINING, VALIDATING, CHECKING_TARGET, MEASURING, FINISHED, DIVERGED = range(6)
-# Why it ends.
-GOING, DONE, EARLY, TARGET, STOPPED = range(5)
-
-CACHE_LINE = 16
+CACHE_LINE = 16  # in floats
 MOST_CHUNK_ROWS = 128
 # Weights times rows. A chunk cannot be interrupted, and this many take a few milliseconds.
-MOST_CHUNK_WORK = 40_000_000
+MOST_CHUNK_WORK = 32_000_000
 
 
-def _record(integers: str, reals: str = "", *others: tuple[str, type]) -> np.dtype[Any]:
+def record(integers: str, reals: str = "", *others: tuple[str, type]) -> np.dtype[Any]:
     fields: list[tuple[str, type]] = [(name, np.int64) for name in integers.split()]
     return np.dtype([*fields, *((name, np.float64) for name in reals.split()), *others], align=True)
 
 
 # `weights`, `source`, `result` and `delta` are offsets into the block. A delta has the result's stride.
-LAYER = _record("inputs outputs activation weights stride source source_stride result result_stride delta")
+LAYER = record("inputs outputs activation weights stride source source_stride result result_stride delta")
 # What kernels only read. `velocity`, `variance`, `gradient` and `best` are distances from the weights.
-PLAN = _record(
-    "training_rows rows chunk_rows input_stride target_stride span velocity variance gradient best panel mask "
-    "maxiter batchsize patience optimizer schedule softmax",
+PLAN = record(
+    "training_rows rows chunk_rows input_stride target_stride span velocity variance gradient best "
+    "panel mask maxiter batchsize patience optimizer schedule softmax",
     "learnrate momentum weightdecay noise smoothing targetloss",
-)
-# What kernels change. `batchsize`, `rate` and `momentum` are those of the epoch under way.
-PROGRESS = _record(
-    "phase reason epoch position batch_start batch_end batchsize steps stale_epochs flat_epochs",
-    "rate momentum loss_sum loss validation_loss best_loss flat_loss",
-    ("random", np.uint64),
 )
 
 
@@ -83,7 +72,8 @@ class Workspace:
 
     def __init__(self, sizes: Sequence[int], activations: Sequence[int]) -> None:
         self.sizes = sizes
-        self.chunk_rows = rows = max(12, min(MOST_CHUNK_ROWS, MOST_CHUNK_WORK // count_weights(sizes)))
+        rows = max(12, min(MOST_CHUNK_ROWS, MOST_CHUNK_WORK // count_weights(sizes)))
+        self.chunk_rows = rows = padded(rows, ACTIVATED_ROWS)
         self.buffers: list[slice] = []
         strides = [_spread_out(padded(size)) for size in sizes[1:]]
         # Transposing reads whole squares, so rows are padded as well.
@@ -104,14 +94,12 @@ class Workspace:
             self.memory[start - 1 : start - 1 + rows * stride : stride] = 1
         self._values = list(zip(values, value_strides, strict=True))
         self._matrices = [(sum(areas[:index]), stride) for index, stride in enumerate(strides)]
-        self.layers = np.array(
-            [
-                (*shape, activations[at], self.starts["weights"] + self._matrices[at][0], strides[at])
-                + (*self._values[at], *self._values[at + 1], deltas[at % 2])
-                for at, shape in enumerate(pairwise(sizes))
-            ],
-            LAYER,
-        )
+        self.layers = np.zeros(len(activations), LAYER)
+        for index, (start, stride) in enumerate(self._matrices):
+            shape = sizes[index], sizes[index + 1], activations[index]
+            matrix = self.starts["weights"] + start, stride
+            source, result = self._values[index : index + 2]
+            self.layers[index] = (*shape, *matrix, *source, *result, deltas[index % 2])
 
     def _reserve(self, count: int) -> int:
         start = padded(self.buffers[-1].stop if self.buffers else 0, CACHE_LINE) + CACHE_LINE
@@ -121,8 +109,11 @@ class Workspace:
     def distance(self, role: str) -> int:
         return self.starts[role] - self.starts["weights"]
 
+    def buffer(self, role: str) -> Floats:
+        return self.memory[self.starts[role] : self.starts[role] + self.span]
+
     def matrices(self, role: str) -> list[Floats]:
-        block = self.memory[self.starts[role] :]
+        block = self.buffer(role)
         return [
             block[start : start + (inputs + 1) * stride].reshape(-1, stride)[:, :outputs]
             for (start, stride), (inputs, outputs) in zip(self._matrices, pairwise(self.sizes), strict=True)

@@ -149,8 +149,9 @@ class Model:
         )
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
-        counters = [self.softmax, self.trained, self.optimizer, self.steps, self.random is not None]
-        arrays = {
+        present = [part is not None for part in (self.random, self.velocity, self.variance)]
+        counters = [self.softmax, self.trained, self.optimizer, self.steps, *present]
+        arrays: dict[str, NDArray[Any] | None] = {
             "sizes": np.array(self.network.sizes, np.int64),
             "activations": np.array(self.network.activations, np.int64),
             "network": self.network.flat,
@@ -185,10 +186,8 @@ class Model:
                 raise damaged(name)
             return Scale(centre, spread)
 
-        def optional(name: str) -> Floats | None:
-            return finite(name, np.float32, network.weight_count) if name in arrays else None
-
-        softmax, trained, optimizer, steps, seeded = stored(arrays, "counters", np.int64, (5,)).tolist()
+        counters = stored(arrays, "counters", np.int64, (7,)).tolist()
+        softmax, trained, optimizer, steps, seeded, has_velocity, has_variance = counters
         if optimizer not in (SGD, ADAM) or steps < 0 or (softmax and activations[-1] != SIGMOID):
             raise damaged("counters")
         baseline, loss, epochs = stored(arrays, "plateau", np.float64, (3,)).tolist()
@@ -200,8 +199,8 @@ class Model:
             scale("input_scale", sizes[0]),
             scale("target_scale", sizes[-1]),
             finite("weights", np.float32, network.weight_count),
-            optional("velocity"),
-            optional("variance"),
+            finite("velocity", np.float32, network.weight_count) if has_velocity else None,
+            finite("variance", np.float32, network.weight_count) if has_variance else None,
             optimizer,
             steps,
             int(stored(arrays, "random", np.uint64, (1,))[0]) if seeded else None,

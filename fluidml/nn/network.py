@@ -113,9 +113,13 @@ class Network:
         sizes: list[int] = []
         activations, pieces = [], []
         for number, layer in enumerate(layers, 1):
-            weights, biases = np.asarray(layer.weights, np.float64), np.asarray(layer.biases, np.float64)
+            misshapen = FluidError("shape", f"layer {number} needs a table of weights and a bias per column")
+            try:
+                weights, biases = np.asarray(layer.weights, np.float64), np.asarray(layer.biases, np.float64)
+            except (TypeError, ValueError) as error:
+                raise misshapen from error
             if weights.ndim != 2 or biases.shape != weights.shape[1:]:
-                raise FluidError("shape", f"layer {number} needs a table of weights and one bias per column")
+                raise misshapen
             sizes = sizes or [len(weights)]
             if len(weights) != sizes[-1]:
                 raise FluidError(

@@ -1,5 +1,6 @@
 """Prediction. Nothing here keeps state, so any number of threads can share a network."""
 
+import struct
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,12 +27,6 @@ def _last_tap(network: Network, tap_in: int, tap_out: int, columns: int) -> int:
     return last
 
 
-def _softmax(logits: Doubles) -> Doubles:
-    odds: Doubles = np.exp(logits - logits.max(axis=-1, keepdims=True))
-    odds /= odds.sum(axis=-1, keepdims=True)
-    return odds
-
-
 def _overflow(what: str) -> FluidError:
     return FluidError(
         "badargs", f"the prediction for {what} overflows float32. Scale the inputs as in training."
@@ -39,20 +34,29 @@ def _overflow(what: str) -> FluidError:
 
 
 def predict_point(
-    network: Network, values: Sequence[float], tap_in: int = 0, tap_out: int = -1, softmax: bool = False
+    network: Network,
+    values: Sequence[float] | Doubles,
+    tap_in: int = 0,
+    tap_out: int = -1,
+    softmax: bool = False,
 ) -> Floats:
     """Feed one point in at `tap_in` and read it at `tap_out`. `softmax` applies to the output layer only."""
     columns = len(values)
     last = _last_tap(network, tap_in, tap_out, columns)
     softmax = bool(softmax) and last == len(network.activations)
     work = np.empty((2, 1, network.widest + OVERRUN))
-    work[0, 0, :columns] = values
+    if isinstance(values, np.ndarray):
+        work[0, 0, :columns] = values
+    else:
+        try:  # several times faster than NumPy, for a list
+            struct.pack_into(f"{columns}d", work, 0, *values)  # type: ignore[arg-type]
+        except struct.error as error:
+            raise FluidError("badargs", "a point must consist of numbers that fit float32") from error
     if fault := forward(network.parameters, network.table, int(tap_in), int(last), softmax, work):
         if fault == BAD_INPUT:
             check_float32(work[0, :, :columns], "point")
         raise _overflow("this point")
-    result = work[(last - tap_in) & 1, 0, : network.sizes[last]]
-    return (_softmax(result) if softmax else result).astype(np.float32)
+    return work[(last - tap_in) & 1, 0, : network.sizes[last]].astype(np.float32)
 
 
 def predict(
@@ -76,6 +80,5 @@ def predict(
         if forward(network.parameters, network.table, int(tap_in), int(last), softmax, work):
             check_float32(rows, "inputs")
             raise _overflow(f"one of rows {start} to {start + len(chunk) - 1}")
-        result = work[(last - tap_in) & 1, :, : results.shape[1]]
-        results[start : start + step] = _softmax(result) if softmax else result
+        results[start : start + step] = work[(last - tap_in) & 1, :, : results.shape[1]]
     return results

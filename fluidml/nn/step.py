@@ -10,12 +10,15 @@ from fluidml.nn.layout import Record
 from fluidml.nn.network import IDENTITY
 from fluidml.nn.product import ACCUMULATE, ACTIVATE, BACKPROPAGATE, DESCEND, Product
 from fluidml.nn.recipe import ADAM
-from fluidml.nn.vector import Pointer, load, square_root, store, total, zeros
+from fluidml.nn.vector import Pointer, add_rows, broadcast, load, square_root, store, total, transposed, zeros
 
 ADAM_MOMENTUM = 0.9
 ADAM_MEMORY = 0.999
 ADAM_EPSILON = 1e-8
-ZERO = np.float32(0)
+Single = np.float32
+ZERO = Single(0)
+
+# In these three, int() hides that a number is constant, or Numba would compile `multiply` for each.
 
 
 @inlined
@@ -24,10 +27,10 @@ def forward_product(layer: Record, memory: Pointer, rows: int) -> Product:
     result = memory + layer.result
     return Product(
         rows, layer.inputs + 1, layer.outputs,
-        memory + (layer.source - 1), layer.source_stride, np.int64(1),
+        memory + (layer.source - 1), layer.source_stride,
         memory + layer.weights, layer.stride,
         result, result, layer.result_stride,
-        np.int64(ACTIVATE), layer.activation, ZERO, ZERO,
+        int(ACTIVATE), layer.activation, ZERO, ZERO,
     )  # fmt: skip
 
 
@@ -36,25 +39,25 @@ def backward_product(layer: Record, below: Record, memory: Pointer, rows: int) -
     """delta below = (delta @ weights.T) * slope(source)"""
     return Product(
         rows, layer.outputs, layer.inputs,
-        memory + layer.delta, layer.result_stride, np.int64(1),
+        memory + layer.delta, layer.result_stride,
         memory + (layer.weights + layer.stride), layer.stride,
         memory + below.delta, memory + layer.source, layer.source_stride,
-        np.int64(BACKPROPAGATE), below.activation, ZERO, ZERO,
+        int(BACKPROPAGATE), below.activation, ZERO, ZERO,
     )  # fmt: skip
 
 
 @inlined
 def gradient_product(
-    layer: Record, plan: Record, memory: Pointer, rows: int, descend: bool, momentum: float, gain: float
+    layer: Record, plan: Record, memory: Pointer, rows: int, descend: bool, momentum: Single, gain: Single
 ) -> Product:
     """[1, source].T @ delta, which either moves the weights at once or is added to the gradient."""
     weights = memory + layer.weights
     return Product(
         layer.inputs + 1, rows, layer.outputs,
-        memory + (layer.source - 1), np.int64(1), layer.source_stride,
+        memory + (layer.source - 1), layer.source_stride,
         memory + layer.delta, layer.result_stride,
         weights if descend else weights + plan.gradient, weights + plan.velocity, layer.stride,
-        DESCEND if descend else ACCUMULATE, np.int64(IDENTITY), momentum, gain,
+        DESCEND if descend else ACCUMULATE, int(IDENTITY), momentum, gain,
     )  # fmt: skip
 
 
@@ -62,18 +65,17 @@ def gradient_product(
 def squared_error(last: Record, plan: Record, memory: Pointer, row: int, target: Pointer) -> float:
     """One row's loss. Leaves its gradient as the last layer's delta."""
     like = squares = zeros(memory, 1, 1)
-    result, delta = (
-        memory + (last.result + row * last.result_stride),
-        memory + (last.delta + row * last.result_stride),
-    )
+    masks, smoothing, activation = memory + plan.mask, plan.smoothing, last.activation
+    result = memory + (last.result + row * last.result_stride)
+    delta = memory + (last.delta + row * last.result_stride)
     for column in range(0, last.outputs, LANES):
-        mask, output = load(like, memory + (plan.mask + column), 0), load(like, result + column, 0)
+        mask, output = load(like, masks + column, 0), load(like, result + column, 0)
         wanted = load(like, target + column, 0)
         error = (output - wanted) * mask
         squares = squares + error * error
-        if plan.smoothing:
-            error = error + (wanted - mask * (1 / last.outputs)) * plan.smoothing
-        store(times_slope(error + error, output, last.activation), delta + column, 0)
+        if smoothing:
+            error = error + (wanted - mask * (1 / last.outputs)) * smoothing
+        store(times_slope(error + error, output, activation), delta + column, 0)
     return total(squares)  # type: ignore[no-any-return]
 
 
@@ -81,10 +83,8 @@ def squared_error(last: Record, plan: Record, memory: Pointer, row: int, target:
 def cross_entropy(last: Record, plan: Record, memory: Pointer, row: int, target: Pointer) -> float:
     """Like `squared_error`, for the softmax of a last layer that has no activation."""
     like = sums = surprise = zeros(memory, 1, 1)
-    result, delta = (
-        memory + (last.result + row * last.result_stride),
-        memory + (last.delta + row * last.result_stride),
-    )
+    result = memory + (last.result + row * last.result_stride)
+    delta = memory + (last.delta + row * last.result_stride)
     largest = result[0]
     for column in range(1, last.outputs):
         largest = result[column] if result[column] > largest else largest
@@ -128,37 +128,44 @@ def apply_gradient(layer: Record, plan: Record, progress: Record, memory: Pointe
         store(zero, sums + at, 0)
 
 
+# For a batch of one row, setting up tiles and transposing would cost more than the sums themselves.
+# These read past a layer's last input, where the matrix has rows of zeros.
+
+
 @inlined
 def forward_one(layer: Record, memory: Pointer) -> None:
-    """`forward_product` for a single row, where setting up tiles would cost more than the sums."""
-    like = zeros(memory, 1, 1)
+    vector, four = zeros(memory, 1, 1), zeros(memory, 4, 1)
     source, stride = memory + layer.source, layer.stride
     for column in range(0, layer.outputs, LANES):
-        weights = memory + (layer.weights + column)
-        sums = load(like, weights, 0)
-        for unit in range(layer.inputs):
-            weights = weights + stride
-            sums = sums + load(like, weights, 0) * source[unit]
-        store(activate(sums, layer.activation), memory + (layer.result + column), 0)
+        biases, sums = memory + (layer.weights + column), four
+        for unit in range(0, layer.inputs, 4):
+            sums = sums + broadcast(four, source + unit, 1) * load(four, biases + (unit + 1) * stride, stride)
+        result = activate(add_rows(sums) + load(vector, biases, 0), layer.activation)
+        store(result, memory + (layer.result + column), 0)
 
 
 @inlined
-def descend_one(layer: Record, plan: Record, memory: Pointer, momentum: float, gain: float) -> None:
-    """Backward pass and update for a single row, in one walk over the weights, with no transpose.
+def backward_one(layer: Record, below: Record, memory: Pointer) -> None:
+    vector, square = zeros(memory, 1, 1), zeros(memory, LANES, 1)
+    delta, stride = memory + layer.delta, layer.stride
+    for unit in range(0, layer.inputs, LANES):
+        weights, sums = memory + (layer.weights + (unit + 1) * stride), square
+        for column in range(0, layer.outputs, LANES):
+            sums = sums + load(square, weights + column, stride) * load(square, delta + column, 0)
+        output = load(vector, memory + (layer.source + unit), 0)
+        gradient = add_rows(transposed(sums))
+        store(times_slope(gradient, output, below.activation), memory + (below.delta + unit), 0)
 
-    Leaves the gradient of the layer's inputs in the panel.
-    """
-    zero = zeros(memory, 1, 1)
-    source, delta, below = memory + layer.source, memory + layer.delta, memory + plan.panel
-    weights, velocity, stride, outputs = memory + layer.weights, plan.velocity, layer.stride, layer.outputs
-    for unit in range(-1, layer.inputs):
-        sums, scale = zero, source[unit] * gain
-        for column in range(0, outputs, LANES):
-            weight, error = load(zero, weights + column, 0), load(zero, delta + column, 0)
-            sums = sums + weight * error
-            change = load(zero, weights + (velocity + column), 0) * momentum + error * scale
-            store(change, weights + (velocity + column), 0)
-            store(weight - change, weights + column, 0)
-        if unit >= 0:
-            below[unit] = total(sums)
-        weights = weights + stride
+
+@inlined
+def descend_one(layer: Record, plan: Record, memory: Pointer, momentum: Single, gain: Single) -> None:
+    vector = zeros(memory, 1, 1)
+    source, stride, units = memory + (layer.source - 1), layer.stride, layer.inputs + 1
+    for column in range(0, layer.outputs, LANES):
+        error = load(vector, memory + (layer.delta + column), 0) * gain
+        weights = memory + (layer.weights + column)
+        velocities = weights + plan.velocity
+        for unit in range(units):
+            change = load(vector, velocities + unit * stride, 0) * momentum + error * source[unit]
+            store(change, velocities + unit * stride, 0)
+            store(load(vector, weights + unit * stride, 0) - change, weights + unit * stride, 0)

@@ -182,6 +182,19 @@ def store(typing: Any, tile: Any, start: Any, stride: Any) -> Any:
 
 
 @_primitive
+def prefetch(typing: Any, like: Any, start: Any, stride: Any) -> Any:
+    """Start bringing the beginning of each row into the nearest cache."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INT, _INT, _INT])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        for place in _addresses(builder, like, *values[1:])[:: like.vectors]:
+            builder.call(function, [builder.bitcast(place, cgutils.voidptr_t), _INT(0), _INT(3), _INT(1)])
+
+    return types.void(like, start, types.intp), generate
+
+
+@_primitive
 def if_less(typing: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     """`then if a < b else otherwise`, in each lane."""
     generate = _lanewise(
@@ -220,6 +233,19 @@ def power_of_two(typing: Any, tile: Any) -> Any:
 
 
 @_primitive
+def add_rows(typing: Any, tile: Any) -> Any:
+    """The sum of the rows of a tile that is one vector wide."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        rows = _vectors(context, builder, tile, tile, values[0])
+        while len(rows) > 1:
+            rows = [*rows[2:], builder.fadd(*rows[:2])]
+        return cgutils.pack_array(builder, rows)
+
+    return TileType(tile.dtype, 1, 1)(tile), generate
+
+
+@_primitive
 def total(typing: Any, tile: Any) -> Any:
     """The sum of all lanes."""
 
@@ -252,6 +278,12 @@ def transposed(typing: Any, tile: Any) -> Any:
         return cgutils.pack_array(builder, rows)
 
     return tile(tile), generate
+
+
+@_primitive
+def never_inline(typing: Any) -> Any:
+    """Keep the calling kernel a function of its own. Copies of a large one only slow the compiler."""
+    return types.void(), lambda context, builder, *_: builder.function.attributes.add("noinline")
 
 
 def _mxcsr(builder: Any, instruction: str, slot: Any) -> None:
