@@ -22,7 +22,8 @@ Content = TypeVar("Content")
 class Turn:
     """One request, as the objects that it uses see it."""
 
-    __slots__ = ("checkpoint", "contents", "number", "settings", "started")
+    overrides: Mapping[str, Any] = {}
+    """Attributes given with this request alone."""
 
     def __init__(self, number: int) -> None:
         self.number = number
@@ -171,7 +172,7 @@ class BaseObject(Generic[Content]):
             if self.attributes[name].structural and self.content is not None and value != self.settings[name]
         ]
 
-    def is_endless(self, run: Message, settings: Settings) -> bool:
+    def is_endless(self, run: Message, settings: Settings, overrides: Mapping[str, Any]) -> bool:
         """Whether such a run goes on until it is stopped."""
         return False
 

@@ -25,8 +25,6 @@ class Call(Turn):
     # Defaults live on the class, because most calls never change them and one is made for every request.
     args: Sequence[Any] = ()
     keywords: Mapping[str, Any] = {}
-    overrides: Mapping[str, Any] = {}
-    """Attributes given with this request alone."""
     replaced_attributes: Mapping[str, Any] = {}
     """What its structural attributes were before a run set them, in case that run is refused."""
     linked: Mapping[str, AnyObject] | None = None

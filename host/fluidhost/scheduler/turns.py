@@ -170,14 +170,16 @@ class Turns:
         call, resource = claim.holder, claim.resource
         if isinstance(resource, AttributesOf):
             owner = resource.owner
-            call.settings[owner] = self._own_settings(call) if owner is call.target else owner.latest_settings
+            # A run that comes back from the state folder brings its own settings and snapshots.
+            if owner not in call.settings:
+                call.settings[owner] = self._own_settings(call) if owner is call.target else owner.latest_settings
             self._readers_of_settings.setdefault(owner, OrderedDict())[call] = None
             if owner is call.target and call.order is Order.RUN:
                 self._learn_of_run(call)
             elif owner is call.target and call.linked:
                 self._unlink_unused(call, call.linked)
         elif isinstance(resource, BaseObject) and claim.mode is Mode.SNAPSHOT:
-            call.contents[resource] = resource.latest_content
+            call.contents.setdefault(resource, resource.latest_content)
         self._meet(call)
 
     def _learn_of_run(self, run: Call) -> None:
@@ -186,7 +188,7 @@ class Turns:
         if staying:
             run.replaced_attributes = {name: model.latest_settings[name] for name in staying}
             self.set_attributes(run.number, model, staying)
-        run.endless = model.is_endless(run.message, run.settings[model])
+        run.endless = model.is_endless(run.message, run.settings[model], run.overrides)
         if run.endless:
             self._ordering.review(model)
 
