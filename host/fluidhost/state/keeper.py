@@ -1,0 +1,177 @@
+"""The scheduler's side of saving: which objects have changed, when to save them, and what `sync` waits for."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import count, takewhile
+from typing import Any
+
+from fluidhost.host import Loop
+from fluidhost.scheduler.calls import AnyObject
+from fluidhost.state.records import Attributes, Record
+from fluidhost.state.snapshots import Footing, record_of, runs_in_doubt
+from fluidhost.state.writer import Batch, Result, Writer
+from fluidml.errors import FluidError
+from fluidml.plugin import Object, Signal, wait_for
+
+# With the save before it and its own, an edit is on disk well within a second.
+_GATHERING_SECONDS = 0.2
+_RETRY_SECONDS = 1.0
+_CHECKPOINT_SECONDS = (2.0, 60.0)
+# A model so large, or a disk so slow, that checkpoints would take over a tenth of the time gets fewer.
+_TRAINING_PER_SAVING = 10
+
+
+class Keeper:
+    """Lives on the scheduler. One save is under way at a time, and takes whatever has changed by its start."""
+
+    def __init__(self, loop: Loop, writer: Writer, folder: str, first_id: int) -> None:
+        self._loop, self._writer, self._folder = loop, writer, folder
+        self._new_ids = count(first_id)
+        self.ids: dict[Object[Any], int] = {}
+        self.unapplied: dict[Object[Any], Attributes] = {}
+        """Stored attributes that an object did not take. They are kept until its own values change."""
+        self._footings: dict[Object[Any], Footing] = {}
+        self._changed: dict[Object[Any], None] = {}
+        self._saving: dict[Object[Any], None] = {}
+        self._refused: dict[Object[Any], str] = {}
+        self._disk_problem: str | None = None
+        self._begun = self._ended = self._awaited = 0
+        self._save_ended = Signal()
+        self._timer: int | None = None
+        self._attached = False
+
+    def attach(self) -> None:
+        self._attached = True
+        self._loop.checkpoint_seconds = _CHECKPOINT_SECONDS[0]
+        self._loop.on_change.append(self.note)
+        self._loop.before_sync.append(self._flush)
+
+    def detach(self, report: Callable[[Result], None]) -> None:
+        """Submit the last save. Runs that are cancelled after this stay in the folder."""
+        if self._attached:
+            self._attached = False
+            self._loop.checkpoint_seconds = None
+            self._loop.on_change.remove(self.note)
+            self._loop.before_sync.remove(self._flush)
+            self._cancel_timer()
+            self._changed |= self._saving
+            self._writer.submit(self._take_batch(), report)
+            self._save_ended.fire()
+
+    def note(self, changed: AnyObject) -> None:
+        if not isinstance(changed, Object) or not (changed in self.ids or self._is_kept(changed)):
+            return
+        if changed not in self.ids:
+            self.ids[changed] = next(self._new_ids)
+        self._changed[changed] = None
+        if runs := self._loop.runs(changed):
+            footing = self._footings.get(changed)
+            if footing is None or not footing.holds_for(runs[0]):
+                self._footings[changed] = Footing(runs[0], runs[0].checkpoint, changed.latest_content)
+        elif self._footings:
+            self._footings.pop(changed, None)
+        if self._timer is None and self._begun == self._ended:
+            self._timer = self._loop.timers.after(_GATHERING_SECONDS, self._begin_save)
+
+    async def _flush(self) -> None:
+        needed = self._begun + bool(self._changed or self._footings or self._refused)
+        self._awaited = needed
+        if self._begun == self._ended < needed:
+            self._begin_save()
+        while self._ended < needed:
+            if not self._attached:
+                raise FluidError("cancelled", "fluidml is shutting down")
+            await wait_for(self._save_ended)
+        if self._disk_problem:
+            remedy = "Nothing is lost while fluidml runs, and saving goes on once the disk allows it."
+            raise FluidError("file", f"{self._failure()}. {remedy}")
+        if self._refused:
+            raise FluidError("internal", f"{next(iter(self._refused.values()))}. Other objects were saved.")
+
+    def _failure(self) -> str:
+        return f"the state folder {self._folder} could not be written: {self._disk_problem}"
+
+    def _is_kept(self, each: Object[Any]) -> bool:
+        directory = self._loop.directory
+        return directory.objects.get(each.name) is each and each.name not in directory.temporary
+
+    def _id_of(self, each: Object[Any]) -> int | None:
+        return self.ids.get(each) if self._is_kept(each) else None
+
+    def _cancel_timer(self) -> None:
+        if self._timer is not None:
+            self._loop.timers.cancel(self._timer)
+            self._timer = None
+
+    def _begin_save(self) -> None:
+        self._cancel_timer()
+        if self._attached and self._begun == self._ended:
+            self._writer.submit(self._take_batch(), partial(_hand_back, self._loop.post, self._end_save))
+            self._begun += 1
+
+    def _take_batch(self) -> Batch:
+        # Objects with runs too: nothing says when a waiting run gets its snapshots, or a set of its is freed.
+        self._saving = self._changed | dict.fromkeys([*self._footings, *self._refused])
+        self._changed = {}
+        runs = {each: self._loop.runs(each) for each in self._footings}
+        in_doubt = runs_in_doubt(self._loop, (run for queue in runs.values() for run in queue))
+        batch: dict[int, Record | None] = {}
+        for each in self._saving:
+            sure = takewhile(lambda run: run not in in_doubt, runs.get(each, ()))
+            batch[self.ids[each]] = (
+                record_of(each, self._attributes(each), self._footings.get(each), sure, self._id_of)
+                if self._is_kept(each)
+                else None
+            )
+        return batch
+
+    def _attributes(self, each: Object[Any]) -> Attributes:
+        if each in self.unapplied and self.unapplied[each].values != each.latest_settings:
+            del self.unapplied[each]
+        return self.unapplied.get(each) or Attributes(each.latest_settings, {})
+
+    def _end_save(self, result: Result) -> None:
+        if not self._attached:
+            return
+        self._ended += 1
+        saved, self._saving = self._saving, {}
+        self._log_disk(result.disk_problem)
+        if result.disk_problem:
+            self._changed |= saved
+        else:
+            self._settle(saved, result)
+        self._save_ended.fire()
+        if self._awaited > self._ended:
+            self._begin_save()
+        elif self._changed:
+            delay = _RETRY_SECONDS if result.disk_problem else max(0, _GATHERING_SECONDS - result.seconds)
+            self._timer = self._loop.timers.after(delay, self._begin_save)
+
+    def _settle(self, saved: dict[Object[Any], None], result: Result) -> None:
+        refused = {each: result.refused[self.ids[each]] for each in saved if self.ids[each] in result.refused}
+        for each in refused.keys() - self._refused.keys():
+            self._loop.log.warning(refused[each])
+        self._refused = refused
+        for each in saved:
+            if not self._is_kept(each) and each not in self._changed:
+                for table in (self.ids, self.unapplied, self._footings):
+                    table.pop(each, None)
+        # Saves between checkpoints are quick, so the interval comes down only gradually.
+        shortest, longest = _CHECKPOINT_SECONDS
+        eased = (self._loop.checkpoint_seconds or 0) - _GATHERING_SECONDS / 2
+        self._loop.checkpoint_seconds = min(
+            max(shortest, eased, _TRAINING_PER_SAVING * result.seconds), longest
+        )
+
+    def _log_disk(self, problem: str | None) -> None:
+        before, self._disk_problem = self._disk_problem, problem
+        if problem and problem != before:
+            self._loop.log.warning(f"{self._failure()}; trying again every second")
+        elif before and not problem:
+            self._loop.log.info(f"the state folder {self._folder} is up to date again")
+
+
+def _hand_back(
+    post: Callable[[Callable[[Loop], None]], None], end: Callable[[Result], None], result: Result
+) -> None:
+    post(lambda _: end(result))
