@@ -1,0 +1,1 @@
+"""The Python API. Its public names are those that `fluidhost` exports; docs/python.md describes them."""

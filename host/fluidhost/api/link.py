@@ -1,0 +1,142 @@
+"""One client's requests in flight, whatever carries them. Nothing here needs NumPy."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from itertools import count
+from threading import RLock
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from fluidhost.requests import NO_OPTIONS, Reply
+from fluidml.atoms import Atom
+from fluidml.errors import FluidError
+
+if TYPE_CHECKING:
+    from fluidml.plugin import Object
+
+Answer = tuple[Any, ...]
+Hearer = Callable[[Reply], None]
+CLOSED = FluidError("cancelled", "this Patch is closed")
+# On Windows, Ctrl-C cannot interrupt a wait, so waits are short and repeated.
+GLANCE_SECONDS = 0.1
+
+
+class Question(NamedTuple):
+    object: str
+    message: str
+    args: Sequence[Any] = ()
+    options: Mapping[str, Sequence[Atom]] = NO_OPTIONS
+    point_at: int | None = None
+    """Where among the arguments a point starts that may be sent in pieces."""
+    is_prompt: bool = False
+    """It never waits its turn, so a long silence means that a packet was lost."""
+
+
+class Pending(NamedTuple):
+    tag: int
+    question: Question
+    asked_at: float
+    outcome: "Future[Answer | FluidError]"
+    hear: Hearer | None
+
+
+class Link:
+    """Any thread may ask. Replies come in on one thread, which may be the scheduler, so hearers must not block."""
+
+    def __init__(self, on_event: Hearer) -> None:
+        self._on_event = on_event
+        self._tags = count(1)
+        # Whoever pops a request from here is the one who ends it.
+        self._pending: dict[Atom | None, Pending] = {}
+        # Only askers take this, so that `_pending` is in the order in which requests were sent.
+        self._sending = RLock()
+        self._failure: FluidError | None = None
+
+    @property
+    def failure(self) -> FluidError | None:
+        """Why nothing more will be answered."""
+        return self._failure
+
+    def ask(self, question: Question) -> Answer:
+        return self.wait(self.begin(question))
+
+    def begin(self, question: Question, hear: Hearer | None = None) -> Pending:
+        """`hear` gets the events that the request causes."""
+        return self._begin(question, hear, self._transmit)
+
+    def wait(self, pending: Pending, timeout: float | None = None) -> Answer:
+        deadline = None if timeout is None else time.monotonic() + timeout
+        while not pending.outcome.done():
+            if failure := self.failure:
+                self._fail_all(failure)
+            left = GLANCE_SECONDS if deadline is None else min(GLANCE_SECONDS, deadline - time.monotonic())
+            if left <= 0:
+                raise TimeoutError(f"{pending.question.message} has not ended after {timeout:g} s")
+            with suppress(TimeoutError):
+                pending.outcome.result(left)
+        outcome = pending.outcome.result()
+        if isinstance(outcome, FluidError):
+            # A new one, since an exception is mutable and several threads may wait for one run.
+            raise FluidError(outcome.code, outcome.text)
+        return outcome
+
+    def close(self) -> None:
+        self._fail_all(CLOSED)
+
+    def twin(self, on_event: Hearer) -> "Link":
+        """Another client of the same host."""
+        raise NotImplementedError
+
+    def download(self, question: Question) -> bytes:
+        """Ask a message that answers with a document."""
+        raise NotImplementedError
+
+    def upload(self, question: Question, document: bytes) -> None:
+        """Send a message that takes a document."""
+        raise NotImplementedError
+
+    def content_of(self, name: str, declared: "type[Object[Any]]") -> Any:
+        document = self.download(Question(name, "dump"))
+        return declared.format.load(document, declared.type_name).content
+
+    def replace_content(self, name: str, declared: "type[Object[Any]]", content: Any) -> None:
+        self.upload(Question(name, "load"), declared.format.dump(content, {}, declared.type_name))
+
+    def _transmit(self, question: Question, tag: int) -> None:
+        raise NotImplementedError
+
+    def _begin(
+        self, question: Question, hear: Hearer | None, transmit: Callable[[Question, int], None]
+    ) -> Pending:
+        with self._sending:
+            pending = Pending(next(self._tags) % 2**31, question, time.monotonic(), Future(), hear)
+            self._pending[pending.tag] = pending
+            try:
+                if failure := self.failure:
+                    raise FluidError(failure.code, failure.text)
+                transmit(question, pending.tag)
+            except BaseException:
+                self._pending.pop(pending.tag, None)
+                raise
+        return pending
+
+    def _receive(self, reply: Reply) -> None:
+        if reply.final:
+            self._end(reply.tag, FluidError(*reply.values[1:3]) if reply.name == "error" else reply.values)
+            return
+        # Events carry no tag, but an object's runs take turns, so they are from the oldest.
+        for pending in self._pending.copy().values():
+            if pending.hear is not None and pending.question.object == reply.object:
+                pending.hear(reply)
+                break
+        self._on_event(reply)
+
+    def _end(self, tag: Atom | None, outcome: Answer | FluidError) -> None:
+        if (pending := self._pending.pop(tag, None)) is not None:
+            pending.outcome.set_result(outcome)
+
+    def _fail_all(self, failure: FluidError) -> None:
+        self._failure = self._failure or failure
+        for tag in self._pending.copy():
+            self._end(tag, self._failure)

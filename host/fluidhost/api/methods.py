@@ -1,0 +1,245 @@
+"""A declared message as a Python method."""
+
+import inspect
+import textwrap
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import orjson
+
+from fluidhost.api import arrays, replies
+from fluidhost.api.link import Question
+from fluidhost.api.runs import Run
+from fluidhost.api.session import Session, fresh_name
+from fluidhost.api.values import Named, atoms_of, attribute_atoms, protocol_name, python_name, word_of
+from fluidml.atoms import Atom
+from fluidml.errors import FluidError
+from fluidml.objects.dataset import DataSet
+from fluidml.objects.labelset import LabelSet
+from fluidml.plugin import Attribute, Order
+from fluidml.plugin.messages import Message
+from fluidml.plugin.parameters import OBJECT_KINDS, PATH_KINDS, Kind, Parameter
+
+if TYPE_CHECKING:
+    from fluidhost.api.objects import Handle
+
+_Slot = inspect.Parameter
+
+
+class Method:
+    def __init__(self, message: Message, attributes: Mapping[str, Attribute[Any]]) -> None:
+        self._message = message
+        self._attributes = attributes
+        self._decode = replies.decoder(message)
+        self._is_paged = replies.is_paged(message)
+        # The offset of a listing is ours to give, unless an object may stand in its place.
+        self._parameters = tuple(
+            each
+            for each in message.parameters
+            if not self._is_paged or each.name != "offset" or each.or_integer
+        )
+        self._names = [self._name_of(each) for each in self._parameters]
+        results = [each for each in self._parameters if each.kind is Kind.CHANGED_OBJECT and each.required]
+        is_optional = results and results == [self._parameters[-1]] and message.order is not Order.RUN
+        self._destination = results[0] if is_optional and _set_types(results[0]) else None
+
+    def function(self) -> Callable[..., Any]:
+        def method(handle: "Handle", /, *args: Any, **keywords: Any) -> Any:
+            return self.call(handle._session, handle._name, args, keywords)
+
+        method.__name__ = method.__qualname__ = python_name(self._message.name)
+        method.__doc__ = self._documentation()
+        method.__annotations__ = {}
+        vars(method)["__signature__"] = self._signature()
+        return method
+
+    def call(self, session: Session, name: str, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+        message = self._message
+        given = self._bind(args, keywords)
+        on_progress = keywords.pop("progress", None) if message.order is Order.RUN else None
+        with ExitStack() as cleanup:
+            cleanup.callback(session.advice.issue)
+            sets = _TemporarySets(session, cleanup)
+            options = self._options(keywords, sets)
+            question = Question(name, message.name, (), options)
+            if message.takes_document:
+                return session.link.upload(question, _document(given[0]))
+            returned = None
+            if self._destination is not None and given[-1] is None:
+                returned = _set_types(self._destination)[0]
+                given[-1] = sets.make(returned)
+            question = self._with_arguments(question, given, sets)
+            if returned is not None:
+                session.link.ask(question)
+                return sets.rows(given[-1], returned)
+            if message.order is Order.RUN:
+                return self._start(session, question, on_progress)
+            if message.returns is bytes:
+                return session.link.download(question)
+            if self._is_paged and len(question.args) < len(message.parameters):
+                return replies.listing(
+                    message, lambda offset: session.link.ask(question._replace(args=(*question.args, offset)))
+                )
+            return self._decode(session.link.ask(question))
+
+    def _start(self, session: Session, question: Question, on_progress: Any) -> Run:
+        if on_progress is not None and not callable(on_progress):
+            raise FluidError("badargs", f"progress takes a function, got {on_progress!r:.60}")
+        run = Run(session, question, self._decode, on_progress)
+        # Once this is answered the run has been taken, so a refusal is raised here and not left for `result`.
+        session.link.ask(Question("fluid", "ping", is_prompt=True))
+        if run.done():
+            run.result()
+        return run
+
+    def _bind(self, args: tuple[Any, ...], keywords: dict[str, Any]) -> list[Any]:
+        """A value or None for each parameter. Those given by name are taken out of `keywords`."""
+        count = len(self._parameters)
+        if len(args) > count:
+            if not count or not self._parameters[-1].takes_rest:
+                raise self._misuse(f"got too many arguments ({len(args)})")
+            args = (*args[: count - 1], args[count - 1 :])
+        given = [*args, *(keywords.pop(name, None) for name in self._names[len(args) :])]
+        for parameter, value in zip(self._parameters, given, strict=True):
+            if value is None and parameter.required and parameter is not self._destination:
+                raise self._misuse(f"lacks its {parameter.name}")
+        return given
+
+    def _with_arguments(self, question: Question, given: list[Any], sets: "_TemporarySets") -> Question:
+        while given and given[-1] is None:
+            given = given[:-1]
+        atoms: list[Atom] = []
+        point_at = None
+        for parameter, value in zip(self._parameters, given, strict=False):
+            if parameter.takes_rest:
+                point_at = len(atoms)
+            atoms += self._atoms(parameter, parameter.default if value is None else value, sets)
+        order = self._message.order
+        is_prompt = (order is Order.POINT and "wait" not in question.options) or (
+            order is Order.NOW and not self._message.is_async
+        )
+        return question._replace(args=atoms, point_at=point_at, is_prompt=is_prompt)
+
+    def _atoms(self, parameter: Parameter, value: Any, sets: "_TemporarySets") -> list[Atom]:
+        kind, what = parameter.kind, f"{self._message.name}'s {self._name_of(parameter)}"
+        if kind in OBJECT_KINDS and not isinstance(value, str | Named):
+            if kind is Kind.OBJECT and _set_types(parameter):
+                return [sets.holding(value, _set_types(parameter))]
+            if self._is_paged or not parameter.or_integer:
+                raise FluidError("badargs", f"{what} must be an object or its name, got {value!r:.60}")
+        atoms = atoms_of(value, what)
+        if len(atoms) != 1 and not parameter.takes_rest:
+            raise FluidError("badargs", f"{what} takes one value, got {len(atoms)}")
+        if kind in PATH_KINDS:
+            return [sets.session.path(str(atoms[0]))]
+        return [word_of(atom) for atom in atoms] if kind in (Kind.WORD, Kind.LABEL) else atoms
+
+    def _options(self, keywords: dict[str, Any], sets: "_TemporarySets") -> dict[str, list[Atom]]:
+        options = {}
+        for keyword, value in keywords.items():
+            name = protocol_name(keyword)
+            if keyword in self._names:
+                raise self._misuse(f"got its {keyword} twice")
+            if name in ("tag", "reply", "part"):
+                raise self._misuse(f"takes no {name} in Python")
+            if value is None or (name == "wait" and not value):
+                continue
+            if name in self._message.options:
+                options[name] = self._atoms(self._message.options[name], value, sets)
+            elif name in self._attributes:
+                options[name] = attribute_atoms(self._attributes[name], value)
+            else:
+                # The host knows best what else the message takes, and what may have been meant.
+                options[name] = atoms_of(value, name)
+        return options
+
+    def _name_of(self, parameter: Parameter) -> str:
+        return "destination" if self._is_paged and parameter.or_integer else python_name(parameter.name)
+
+    def _misuse(self, problem: str) -> FluidError:
+        return FluidError("badargs", f"{self._message.name} {problem}. Call it as {self._usage()}")
+
+    def _usage(self) -> str:
+        return f"{self._message.name}{inspect.Signature(list(self._signature().parameters.values())[1:])}"
+
+    def _signature(self) -> inspect.Signature:
+        message = self._message
+        slots = [_Slot("self", _Slot.POSITIONAL_OR_KEYWORD)]
+        for name, each in zip(self._names, self._parameters, strict=True):
+            default = None if each is self._destination or name != python_name(each.name) else each.default
+            is_required = each.required and each is not self._destination
+            slots.append(
+                _Slot(name, _Slot.POSITIONAL_OR_KEYWORD, default=_Slot.empty if is_required else default)
+            )
+        keywords = {python_name(name): each.default for name, each in message.options.items()}
+        keywords |= {Order.RUN: {"progress": None}, Order.POINT: {"wait": False}}.get(message.order, {})
+        slots += [_Slot(name, _Slot.KEYWORD_ONLY, default=default) for name, default in keywords.items()]
+        if self._attributes or message.takes_any_option:
+            slots.append(_Slot("attributes", _Slot.VAR_KEYWORD))
+        return inspect.Signature(slots)
+
+    def _documentation(self) -> str:
+        message = self._message
+        if message.order is Order.RUN:
+            note = f"Returns a Run at once. Its result() is: {message.reply}."
+        elif message.takes_document:
+            note = "In Python it takes the whole document, as bytes, text or a dict."
+        elif message.returns is bytes:
+            note = "In Python it returns the whole document, as bytes."
+        elif self._is_paged:
+            note = "In Python it returns every page at once."
+        elif self._destination is not None:
+            note = f"With no {self._destination.name}, the rows are returned. Arrays may stand for sets."
+        else:
+            note = f"Its reply over OSC: {message.reply}" if message.reply else ""
+        return "\n\n".join(textwrap.fill(text, 100) for text in (message.doc, note) if text)
+
+
+class _TemporarySets:
+    """Sets that stand for arrays during one call. A run takes a snapshot, so they need not outlive it."""
+
+    def __init__(self, session: Session, cleanup: ExitStack) -> None:
+        self.session = session
+        self._cleanup = cleanup
+
+    def make(self, declared: type[DataSet | LabelSet]) -> str:
+        name = fresh_name("array")
+        self.session.link.ask(Question("fluid", "new", (declared.type_name, name), {"temporary": (1,)}))
+        self._cleanup.callback(self._free, name)
+        return name
+
+    def holding(self, rows: Any, choices: list[type[DataSet | LabelSet]]) -> str:
+        declared = choices[0]
+        with suppress(ValueError):
+            if len(choices) > 1 and np.asarray(rows).dtype.kind in "USO":
+                declared = LabelSet
+        content = arrays.point_table(rows) if declared is DataSet else arrays.label_table(rows)
+        name = self.make(declared)
+        self.session.link.replace_content(name, declared, content)
+        return name
+
+    def rows(self, name: str, declared: type[DataSet | LabelSet]) -> Any:
+        table = self.session.link.content_of(name, declared)
+        return table.array() if declared is DataSet else arrays.labels_in(table).labels
+
+    def _free(self, name: str) -> None:
+        # The name is free at once, though the answer may wait for the request that uses the set.
+        with suppress(FluidError):
+            self.session.link.begin(Question("fluid", "free", (name,)))
+
+
+def _set_types(parameter: Parameter) -> list[type[DataSet | LabelSet]]:
+    return [each for each in (DataSet, LabelSet) if issubclass(each, parameter.object_types)]
+
+
+def _document(given: Any) -> bytes:
+    if isinstance(given, bytes | bytearray):
+        return bytes(given)
+    try:
+        if isinstance(given, str):
+            return given.encode()
+        return orjson.dumps(given, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_NON_STR_KEYS)
+    except (TypeError, UnicodeError) as error:
+        raise FluidError("badargs", f"the document cannot be written as JSON: {error}") from None

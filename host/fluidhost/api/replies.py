@@ -1,0 +1,139 @@
+"""A reply's flat atoms as Python values, shaped by what the handler declares that it returns."""
+
+import keyword
+from collections import deque, namedtuple
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from fluidhost.api.link import Answer
+from fluidml.plugin import Page
+from fluidml.plugin.messages import Message
+
+Reader = Callable[[deque[Any]], Any]
+_SCALARS = (int, float, str, bool, NoneType)
+
+
+@cache
+def decoder(message: Message) -> Callable[[Answer], Any]:
+    returns = message.returns
+    if is_paged(message):
+        others = [each for each in _alternatives(returns) if each is not Page]
+        returns = others[0] if others else Any
+    words = message.reply.replace("...", "").replace("-", "_").split()
+    read = _reader(returns, deque(words), message.name.capitalize())
+    # `getpoint id` answers `id values`, and a caller in Python knows what it asked for.
+    is_echo = get_origin(returns) is tuple and len(get_args(returns)) == 2
+    if is_echo and message.parameters and words[:1] == [message.parameters[0].name]:
+        return lambda answer: read(deque(answer))[1]
+    return lambda answer: read(deque(answer))
+
+
+def is_paged(message: Message) -> bool:
+    return Page in _alternatives(message.returns)
+
+
+def listing(message: Message, fetch: Callable[[int], Answer]) -> Any:
+    """Every page: a list if a row is one value, a dict if it is two, else a list of tuples."""
+    words = message.reply.split()[2:]
+    names = list(dict.fromkeys(word.removesuffix("...") for word in words))
+    # In `id values... id values...` the dots after the first `values` mark a point; the last mark the listing.
+    is_repeated = len(words) > len(names)
+    fields = [_floats if is_repeated and word.endswith("...") else _next for word in words[: len(names)]]
+    rows: list[tuple[Any, ...]] = []
+    while True:
+        _, total, *values = fetch(len(rows))
+        if values and not fields:
+            # Its reply is not declared, but the last page has one row, which shows how long a row is.
+            fields = [_next] * (len(fetch(total - 1)) - 2)
+        atoms = deque(values)
+        while atoms:
+            rows.append(tuple(read(atoms) for read in fields))
+        if not values or len(rows) >= total:
+            break
+    if len(names) == 2:
+        return dict(rows)
+    return [row[0] for row in rows] if len(fields) == 1 else rows
+
+
+def _alternatives(annotation: Any) -> tuple[Any, ...]:
+    return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
+
+
+def _reader(annotation: Any, names: deque[str], title: str) -> Reader:
+    origin, args = get_origin(annotation) or annotation, get_args(annotation)
+    if annotation in (None, NoneType):
+        return lambda _: None
+    if annotation in (int, float, bool):
+        return lambda atoms: annotation(atoms.popleft()) if atoms else None
+    if all(each in _SCALARS for each in _alternatives(annotation)):
+        return _next
+    if _is_array(annotation):
+        return _numbers
+    if not isinstance(origin, type):
+        return _rest
+    if issubclass(origin, tuple) and hasattr(origin, "_fields"):
+        hints = get_type_hints(origin)
+        return _record([hints.get(name, int | str) for name in origin._fields], deque(origin._fields), title)
+    if origin is tuple and args and args[-1] is not Ellipsis:
+        return _record(args, names, title)
+    if issubclass(origin, Mapping) and args:
+        pairs = _repeated(_record(args, deque(), title))
+        return lambda atoms: dict(pairs(atoms))
+    if issubclass(origin, Iterable) and args:
+        return _repeated(_floats if _is_array(args[0]) else _reader(args[0], names, title))
+    return _rest
+
+
+def _is_array(annotation: Any) -> bool:
+    origin = get_origin(annotation) or annotation
+    # From NumPy 2.5, NDArray is an alias made by the `type` statement.
+    return origin is np.ndarray or get_origin(getattr(origin, "__value__", None)) is np.ndarray
+
+
+def _record(members: Iterable[Any], names: deque[str], title: str) -> Reader:
+    fields, readers = [], []
+    for member in members:
+        is_table = get_origin(member) is list and get_origin(get_args(member)[0]) is tuple
+        name = "rows" if is_table or not names else names.popleft()
+        fields.append(name + "_" * keyword.iskeyword(name))
+        readers.append(_floats if _is_array(member) else _reader(member, names, "Row"))
+    record = namedtuple(title, fields, rename=True)  # type: ignore[misc]
+    return lambda atoms: record._make([read(atoms) for read in readers])
+
+
+def _repeated(read: Reader) -> Reader:
+    def read_all(atoms: deque[Any]) -> list[Any]:
+        items = []
+        while left := len(atoms):
+            items.append(read(atoms))
+            if len(atoms) == left:
+                return items[:-1] + _rest(atoms)
+        return items
+
+    return read_all
+
+
+def _next(atoms: deque[Any]) -> Any:
+    return atoms.popleft() if atoms else None
+
+
+def _rest(atoms: deque[Any]) -> list[Any]:
+    rest = list(atoms)
+    atoms.clear()
+    return rest
+
+
+def _numbers(atoms: deque[Any]) -> Any:
+    return np.array(_rest(atoms), np.float64)
+
+
+def _floats(atoms: deque[Any]) -> Any:
+    """A point among other values. It ends at the next id or label, since those are never floats."""
+    values = []
+    while atoms and type(atoms[0]) is float:
+        values.append(atoms.popleft())
+    return np.array(values, np.float64)
