@@ -1,0 +1,37 @@
+"""Every speed figure beside its baseline: `python -m benchmarks [PART...]`. Run it on a quiet machine."""
+
+import argparse
+import os
+import platform
+import subprocess
+import sys
+
+PARTS = ("training", "avx2", "latency", "recording", "startup", "files", "descriptors", "audio", "quality")
+AVX2_ONLY = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma", "OPENBLAS_CORETYPE": "Haswell"}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
+    parts = parser.parse_args().parts or PARTS
+    if unknown := set(parts) - set(PARTS):
+        parser.error(f"there is no part {unknown.pop()}")
+    # Some machines set these for the sake of old OpenBLAS builds, and they would slow the baselines down.
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if name not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+    }
+    print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}", flush=True)
+    statuses = []
+    for part in parts:
+        if part != "avx2":
+            statuses.append(subprocess.call([sys.executable, "-m", f"benchmarks.{part}"], env=environment))
+        elif platform.machine().lower() in ("x86_64", "amd64"):
+            code = "from benchmarks.training import main; main(workloads_only=True)"
+            statuses.append(subprocess.call([sys.executable, "-c", code], env=environment | AVX2_ONLY))
+    return int(any(statuses))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
