@@ -119,12 +119,14 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=known, default=[workload.name for workload in WORKLOADS])
     parser.add_argument("--rounds", type=int, default=3, help="the fastest round of each side counts")
     options = parser.parse_args()
-    peak = max(numpy_gflops() for _ in range(3 * options.rounds))
-    print(f"{CPU}, {LANES} lanes; NumPy's large product reaches {peak:.0f} GFLOP/s")
+    print(f"{CPU}, {LANES} lanes")
     print("workload   fluidml ms  scikit-learn ms    ratio  target  GFLOP/s  of NumPy")
     for workload in (known[name] for name in options.only):
-        rounds = [(time_kernel(workload), time_sklearn(workload)) for _ in range(options.rounds)]
-        ours, theirs = (min(side) for side in zip(*rounds, strict=True))
+        rounds = [
+            (numpy_gflops(), time_kernel(workload), time_sklearn(workload)) for _ in range(options.rounds)
+        ]
+        peaks, our_times, their_times = zip(*rounds, strict=True)
+        peak, ours, theirs = max(peaks), min(our_times), min(their_times)
         gflops = workload.flops() / ours / 1e9
         print(
             f"{workload.name:<10} {ours * 1e3:>10.1f} {theirs * 1e3:>16.0f} {theirs / ours:>8.1f} "
