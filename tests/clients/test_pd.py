@@ -1,0 +1,198 @@
+import json
+import socket
+
+import pytest
+
+from tests.support.daemon import Daemon
+from tests.support.pd import Pd, install, require_pd
+
+SETS = {"ins": "fluidml.dataset ins", "outs": "fluidml.dataset outs"}
+NET = "fluidml.mlpregressor net -hiddenlayers 6 -activation tanh -learnrate 0.1 -validation 0 @seed 1"
+EXAMPLES = {"a": (0, 0.2), "b": (0.5, 0.5), "c": (1, 0.8)}
+
+
+@pytest.fixture
+def default_port():
+    """A socket that stands where the library's default address points."""
+    with socket.socket(type=socket.SOCK_DGRAM) as silent:
+        silent.bind(("127.0.0.1", 0))
+        yield silent
+
+
+@pytest.fixture
+def library(tmp_path, default_port):
+    require_pd()
+    return install(tmp_path / "externals", default_port.getsockname()[1])
+
+
+@pytest.fixture
+def pd(library, daemon, tmp_path):
+    folder = daemon.root / tmp_path.name
+    folder.mkdir()
+    with Pd(folder, library, daemon.port) as started:
+        yield started
+
+
+def add_examples(pd):
+    for id, (x, y) in EXAMPLES.items():
+        pd.send(f"ins addpoint {id} {x}", f"outs addpoint {id} {y} {1 - y}")
+
+
+def array(pd, name):
+    pd.send(f"get-{name} bang")
+    return pd.hear(f"array {name}")
+
+
+def arrays(*names):
+    return "".join(
+        f"[array define {name} 1]\n[r get-{name}] > [array get {name}] > [list prepend array {name}] > [s test]\n"
+        for name in names
+    )
+
+
+def test_a_network_learns_a_mapping_from_messages_sent_back_to_back(pd, default_port):
+    pd.patch(**SETS, net=NET)
+    add_examples(pd)
+    loss, epochs, reason = pd.ask("net fit ins outs -maxiter 3000")
+    assert (epochs, reason) == (3000, "done") and loss < 1e-3
+    assert pd.hear("net: state") == ["training"]
+    for x, y in EXAMPLES.values():
+        assert pd.ask(f"net predictpoint {x}") == pytest.approx([y, 1 - y], abs=0.03)
+    assert pd.ask("net hiddenlayers") == [6]
+    assert pd.ask("net activation") == [3]
+    assert pd.complaints() == []
+    default_port.setblocking(False)
+    with pytest.raises(BlockingIOError):
+        default_port.recv(100)
+
+
+def test_a_run_pauses_and_resumes_and_a_stopped_one_is_not_a_fit(pd):
+    pd.patch(**SETS, net=NET)
+    add_examples(pd)
+    pd.send("net fit ins outs -maxiter 0")
+    pd.hear("net: progress")
+    (paused_at,) = pd.ask("net pause 1")
+    assert pd.ask("net status")[:2] == ["paused", paused_at]
+    pd.ask("net resume")
+    while pd.hear("net: progress")[0] <= paused_at:
+        pass
+    pd.send("net stop")
+    loss, epochs = pd.hear("net stopped")
+    assert loss < 1 and epochs > paused_at
+    assert pd.complaints() == []
+    assert not [each for each in pd.heard if each[:2] == ["net", "fit"]]
+
+
+def test_an_error_reaches_the_console_and_the_right_outlet(pd):
+    pd.patch(**SETS, typo="fluidml.mlpregressor typo -hidenlayers 3")
+    assert "hiddenlayers" in pd.printed("has no attribute")
+    pd.send("ins addpoint a 1 2", "ins addpoint b 1")
+    message, code, text = pd.hear("ins: error")
+    assert (message, code) == ("addpoint", "shape")
+    assert pd.printed("fluidml error") == f"fluidml error: {text}"
+
+
+def test_only_the_box_that_asked_gets_the_answer(pd):
+    pd.patch(one="fluidml.labelset same", two="fluidml.labelset same")
+    assert pd.ask("one addlabel 1 -rim tip") == [1]
+    assert pd.ask("two getlabel 1") == [1, "-rim tip"]
+    assert pd.ask("two help size")[0] in pd.printed("fluidml: size")
+    assert pd.complaints() == []
+    assert not [each for each in pd.heard if each[0] in ("one", "two")]
+
+
+def test_points_go_from_and_to_arrays(pd):
+    pd.patch(arrays("point", "result"), **SETS, net=NET)
+    add_examples(pd)
+    pd.ask("net fit ins outs")
+    pd.send("point 0 0.75")
+    assert pd.ask("net predictpoint point result") == ["result"]
+    assert array(pd, "result") == pd.ask("net predictpoint 0.75")
+    assert pd.ask("ins knearest point 2") == pd.ask("ins knearest 0.75 -numneighbours 2")
+    assert pd.ask("ins setpoint d point") == ["d"]
+    assert pd.ask("ins getpoint d result") == ["d", "result"]
+    assert array(pd, "result") == [0.75]
+    assert pd.complaints() == []
+    pd.send("ins addpoint e nowhere")
+    pd.printed("nowhere")
+    assert pd.ask("ins size") == [4]
+
+
+def test_a_point_too_long_for_one_packet_goes_there_and_back(pd, osc):
+    values = list(range(1300))
+    pd.patch(arrays("point", "result"), **SETS)
+    pd.send(
+        "point resize 1300",
+        *(f"point {at} {' '.join(map(str, values[at : at + 100]))}" for at in values[::100]),
+    )
+    assert pd.ask("ins addpoint long point") == ["long"]
+    assert pd.ask("ins getpoint long") == ["long", *values]
+    pd.ask("ins getpoint long result")
+    assert array(pd, "result") == values
+    assert pd.ask("ins getpoints") == [1]
+    assert pd.hear("ins row") == ["long", *values]
+    assert pd.complaints() == []
+
+
+def test_a_burst_loses_nothing_and_the_whole_set_comes_back(pd):
+    burst = "[loadbang] > {3000} > [internal/fluidml.count] > {addpoint $1 $1 0.5 7} > ins"
+    pd.patch(arrays("xs", "ys") + burst, **SETS, labels="fluidml.labelset labels")
+    assert pd.ask("ins size") == [3000]
+    assert [pd.hear("ins addpoint") for _ in range(3000)] == [[row] for row in range(3000)]
+    assert pd.ask("ins getpoints") == [3000]
+    assert [pd.hear("ins row") for _ in range(3000)] == [[row, row, 0.5, 7] for row in range(3000)]
+    assert pd.ask("ins toarrays xs ys") == [3000]
+    assert (array(pd, "xs"), array(pd, "ys")) == (list(range(3000)), [0.5] * 3000)
+    assert pd.ask("outs getpoints") == [0]
+    pd.send("labels addlabel a kick", "labels addlabel b rim tip")
+    assert pd.ask("labels getlabels") == [2]
+    assert [pd.hear("labels row"), pd.hear("labels row")] == [["a", "kick"], ["b", "rim tip"]]
+    assert pd.complaints() == []
+
+
+def test_relative_paths_start_at_the_patch(pd):
+    pd.patch(file="my piece/patch.pd", **SETS)
+    pd.send("ins addpoint a 1 2")
+    saved = pd.folder / "my piece" / "set.json"
+    assert pd.ask("ins write set.json") == [str(saved)]
+    assert json.loads(saved.read_text())["data"] == {"a": [1, 2]}
+    assert pd.ask(f"ins write {pd.folder}/other.json") == [str(pd.folder / "other.json")]
+    pd.ask("outs read ../other.json")
+    assert pd.ask("outs getpoint a") == ["a", 1, 2]
+
+
+def test_temporary_objects_are_freed_when_the_last_patch_closes(pd, osc):
+    pd.patch(
+        one="fluidml.dataset",
+        two="fluidml.mlpregressor -maxiter 7",
+        three="fluidml.dataset scratch -temporary 1",
+        kept="fluidml.dataset kept -temporary 0",
+    )
+    names = {*pd.ask("one name"), *pd.ask("two name"), "scratch", "kept"}
+    assert pd.ask("two maxiter") == [7]
+    assert set(osc("/fluid/list")[2::2]) == names and len(names) == 4
+    assert pd.complaints() == []
+    pd.send("pd-patch.pd menuclose 1", "pd-daemon.pd menuclose 1")
+    while len(left := osc("/fluid/list")[2::2]) > 1:
+        assert pd.process.poll() is None
+    assert left == ["kept"]
+
+
+def test_a_daemon_that_starts_late_or_again_is_noticed(library, default_port, tmp_path):
+    port = default_port.getsockname()[1]
+    with Pd(tmp_path, library, None) as pd:
+        pd.patch("[loadbang] > {addpoint early 1 2} > ins", **SETS, net=NET)
+        assert pd.printed("no daemon answers").endswith(f"fluidml serve --port {port}")
+        pd.send("net predictpoint 1")
+        assert pd.ask("net name") == ["net"]
+        default_port.close()
+        with Daemon(tmp_path, port=port):
+            assert pd.ask("ins getpoint early") == ["early", 1, 2]
+            pd.hear("daemon: connected 1")
+            pd.ask("net learnrate 0.5")
+            pd.ask("net learnrate 0.25")
+            assert pd.complaints() == []
+        with Daemon(tmp_path, port=port):
+            pd.hear("net: restarted")
+            assert pd.ask("ins size") == [0]
+            assert (pd.ask("net hiddenlayers"), pd.ask("net learnrate")) == ([6], [0.25])

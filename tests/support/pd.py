@@ -1,0 +1,154 @@
+"""A real Pd, driven over a TCP socket of the test's own."""
+
+import os
+import queue
+import re
+import shutil
+import socket
+import subprocess
+import threading
+from pathlib import Path
+
+import pytest
+
+from tools.generate.pd.canvas import Canvas
+from tools.generate.pd.connection import DEFAULT_ADDRESS
+
+LIBRARY = Path(__file__).resolve().parents[2] / "patches" / "pd"
+PATIENCE = 60
+
+
+def require_pd():
+    if not shutil.which("pd"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Pure Data (pd) is not installed")
+
+
+def install(externals, default_port):
+    """The shipped library with another default port, so that no test can reach a daemon that someone is using."""
+    library = shutil.copytree(LIBRARY, externals / "fluidml")
+    connection = library / "internal" / "fluidml.connection.pd"
+    text = connection.read_text()
+    assert text.count(DEFAULT_ADDRESS) == 1
+    connection.write_text(text.replace(DEFAULT_ADDRESS, f"127.0.0.1 {default_port}"))
+    return library
+
+
+def _atom(word):
+    try:
+        return float(word)
+    except ValueError:
+        return re.sub(r"\\(.)", r"\1", word)
+
+
+class Pd:
+    """`send("net status")` sends to a [receive]. `hear("net status")` waits for what a box gives out."""
+
+    def __init__(self, folder, library, daemon_port, flags=("-nogui",)):
+        self.folder, self.console, self.heard = folder, [], []
+        self._arriving = queue.Queue()
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            server.settimeout(PATIENCE)
+            driver = Canvas()
+            driver.wire(f"""
+                [loadbang] > {{connect 127.0.0.1 {server.getsockname()[1]}}} > link=[netsend]
+                [r test] > [list prepend send] > [list trim] > link
+                link:1 > [list] > given=[t l l] > [list split 1]:1 > [list trim] > to=[send]
+                given:1 > [list split 1] > 1:to
+                [r say] > [print said]
+            """)
+            (folder / "driver.pd").write_text(driver.file())
+            paths = ["-path", library, "-path", library.parent, "-open", folder / "driver.pd"]
+            command = ["pd", *flags, "-noaudio", "-nomidi", "-noprefs", "-nrt", "-stderr", *paths]
+            self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, errors="replace")
+            try:
+                self._socket = server.accept()[0]
+            except OSError:
+                self.process.kill()
+                raise
+        self._readers = [threading.Thread(target=read) for read in (self._read_console, self._read_socket)]
+        for reader in self._readers:
+            reader.start()
+        self.patch(file="daemon.pd", daemon=f"fluidml.daemon {daemon_port or ''}")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.wait()
+        for reader in self._readers:
+            reader.join()
+        self._socket.close()
+        self.process.stderr.close()
+
+    def _read_console(self):
+        for line in self.process.stderr:
+            self._arriving.put((self.console, line.rstrip()))
+
+    def _read_socket(self):
+        text = ""
+        try:
+            with self._socket.makefile(encoding="utf-8") as lines:
+                for line in lines:
+                    text += line
+                    if line.endswith(";\n") and not line.endswith("\\;\n"):
+                        words = re.findall(r"(?:\\.|\S)+", text[:-2])
+                        self._arriving.put((self.heard, [_atom(word) for word in words]))
+                        text = ""
+        except ConnectionError:
+            pass
+
+    def _take(self, pile, wanted, what):
+        seen = 0
+        while True:
+            for position in range(seen, len(pile)):
+                if wanted(pile[position]):
+                    return pile.pop(position)
+            seen = len(pile)
+            try:
+                destination, item = self._arriving.get(timeout=PATIENCE)
+            except queue.Empty:
+                pytest.fail(f"no {what!r}; heard {self.heard[-10:]}; console {self.console[-20:]}")
+            destination.append(item)
+
+    def send(self, *messages):
+        self._socket.sendall("".join(f"{each};\n" for each in messages).encode())
+
+    def hear(self, start):
+        """The rest of the oldest message that starts with these words."""
+        words = [_atom(word) for word in start.split()]
+        return self._take(self.heard, lambda heard: heard[: len(words)] == words, start)[len(words) :]
+
+    def ask(self, message):
+        self.send(message)
+        return self.hear(" ".join(message.split()[:2]))
+
+    def printed(self, text):
+        return self._take(self.console, lambda line: text in line, text)
+
+    def settle(self):
+        """Wait until the daemon has answered everything so far, and Pd has printed all that it had to."""
+        self.ask("daemon sync")
+        self.send("say done")
+        self.printed("said: done")
+
+    def complaints(self):
+        self.settle()
+        return [line for line in self.console if not line.startswith("fluidml: ")]
+
+    def open(self, path):
+        folder = str(path.parent).replace(" ", "\\ ")
+        self.send(f"pd open {path.name} {folder}")
+
+    def patch(self, wiring="", file="patch.pd", **boxes):
+        """Open a patch of these boxes. Each takes what is sent to its key; its right outlet is heard as `key:`."""
+        canvas = Canvas()
+        for key, text in boxes.items():
+            wiring += f"""
+                [r {key}] > {key}=[{text}] > [list prepend {key}] > [s test]
+                {key}:1 > [list prepend {key}:] > [s test]
+            """
+        canvas.wire(wiring)
+        (self.folder / file).parent.mkdir(exist_ok=True)
+        (self.folder / file).write_text(canvas.file())
+        self.open(self.folder / file)

@@ -1,0 +1,81 @@
+"""`[fluidml.TYPE]`: the shared client, and a table of what is special about each of the type's messages."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from fluidml.plugin import Object, Order
+from fluidml.plugin.messages import Message
+from fluidml.plugin.parameters import PATH_KINDS, Kind
+from tools.generate.pd.canvas import Canvas, circuit, escaped
+
+Declared = type[Object[Any]]
+_NUMBER_LISTS = ("values...", "distance...")
+_NEIGHBOURS = "numneighbours"
+
+
+def summary(declared: Declared) -> str:
+    return " ".join((declared.__doc__ or "").split("\n\n")[0].split())
+
+
+def is_listing(message: Message) -> bool:
+    return message.reply.startswith("offset total ")
+
+
+def point_position(declared: Declared, message: Message) -> int | None:
+    holds_points = any(
+        each.kind is Kind.POINT for other in declared.messages.values() for each in other.parameters
+    )
+    for position, parameter in enumerate(message.parameters):
+        if parameter.kind is Kind.POINT or (
+            holds_points and parameter.kind is Kind.ATOMS and parameter.name == "values"
+        ):
+            return position
+    return None
+
+
+def _rules(declared: Declared, message: Message) -> Iterator[str]:
+    reply = message.reply.split()
+    if message.order is Order.POINT:
+        yield "live"
+    for position, parameter in enumerate(message.parameters):
+        if parameter.kind in PATH_KINDS:
+            yield f"path {position}"
+    if (point := point_position(declared, message)) is not None:
+        counts_neighbours = _NEIGHBOURS in (*message.options, *declared.attributes)
+        yield f"point {point}" + f" @{_NEIGHBOURS}" * counts_neighbours
+    if is_listing(message):
+        row = reply[2:]
+        width = 0 if "values..." in row else len({word.rstrip(".") for word in row})
+        yield f"listing {width}"
+    elif lists := [position for position, word in enumerate(reply) if word in _NUMBER_LISTS]:
+        yield f"into {len(message.parameters)} {lists[0]}"
+    if "reason" in reply:
+        yield f"run {reply.index('reason')}"
+    if reply == ["text"]:
+        yield "text"
+
+
+def table(declared: Declared) -> list[str]:
+    """Lines of `message rule values...`, and `@name option` for each name that may be written `-name`."""
+    messages = declared.messages.values()
+    options = {"wait", "reply", *declared.attributes, *(name for each in messages for name in each.options)}
+    return [
+        *(f"{each.name} {rule}" for each in messages for rule in _rules(declared, each)),
+        *(f"{name} attribute @{name}" for name in declared.attributes),
+        *(f"@{name} option" for name in sorted(options)),
+    ]
+
+
+def abstraction(declared: Declared) -> Canvas:
+    canvas = circuit(
+        f"{summary(declared)} This file is generated.",
+        f"""
+        [inlet] > client=[internal/fluidml.client $0-rules {declared.type_name}] > [outlet]
+        client:1 > [outlet]
+        rules=[text define -k $0-rules]
+        """,
+    )
+    canvas.contents[canvas.names["rules"]] = "#A set " + "\n".join(
+        escaped(f"{line};") for line in table(declared)
+    )
+    return canvas
