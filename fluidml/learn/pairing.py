@@ -1,8 +1,8 @@
 """Matching inputs with their targets, and choosing the rows that validate."""
 
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any, Generic, NamedTuple, TypeVar
-from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,9 @@ from fluidml.tables import LabelTable, PointTable, Rows, Table
 AnyTable = TypeVar("AnyTable", bound=Table[Any], covariant=True)
 
 _FEWEST_ROWS_A_SIDE = 4
-_GOLDEN_STEP = 0x9E3779B9
-_DIGITS = "0123456789"
+_GOLDEN_STEP = 0x9E3779B97F4A7C15
+_COUNTER_DIGITS = 9
+_IDS_AT_A_TIME = 4096
 
 
 class Named(NamedTuple, Generic[AnyTable]):
@@ -79,7 +80,7 @@ def validating_rows(
 
     The one exception is that each class keeps a row to train on.
     """
-    draws = np.fromiter(map(_draw, ids), np.float64) / 2**32
+    draws = _draws(ids)
     validates = draws < share
     groups = np.zeros(len(draws), np.intp) if classes is None else classes
     for group in np.flatnonzero(np.bincount(groups, weights=~validates) == 0):
@@ -89,8 +90,30 @@ def validating_rows(
     return validates
 
 
-def _draw(id: str) -> int:
+def _draws(ids: Iterable[str]) -> Rows:
+    """A number from 0 to 1 for each id. Stored checkpoints rely on it, so it must never change."""
+    remaining, batches = iter(ids), []
+    while batch := list(islice(remaining, _IDS_AT_A_TIME)):
+        text = np.frombuffer("\0".join([*batch, ""]).encode(), np.uint8)
+        ends = np.flatnonzero(text == 0)
+        lengths = np.diff(ends, prepend=-1)
+        from_end = np.repeat(ends, lengths) - np.arange(len(text))
+        batches.append(
+            np.add.reduceat(_BYTE_WEIGHTS[from_end % len(_BYTE_WEIGHTS), text], ends - lengths + 1)
+        )
+    return np.concatenate(batches) / 2.0**64
+
+
+def _byte_weights() -> NDArray[np.uint64]:
+    """By a byte's distance from the end of its id, and its value."""
+    weights = np.random.PCG64(0).random_raw((64, 256))
     # Most ids end in a counter. Stepping by the golden ratio spreads those far more evenly than a hash does.
-    stem = id.rstrip(_DIGITS)
-    counter = int(id[len(stem) :] or 0)
-    return (crc32(stem.encode()) + (counter + 1) * _GOLDEN_STEP + crc32(b"%d" % (counter >> 24))) % 2**32
+    for place in range(_COUNTER_DIGITS):
+        weights[place + 1, ord("0") : ord("9") + 1] = [
+            digit * 10**place * _GOLDEN_STEP % 2**64 for digit in range(10)
+        ]
+    weights.flags.writeable = False
+    return weights
+
+
+_BYTE_WEIGHTS = _byte_weights()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Generator
 from enum import Enum
 from threading import get_ident
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+from typing import Any, Concatenate, Generic, NamedTuple, ParamSpec, Self, TypeVar
 
 Result = TypeVar("Result")
 Value = TypeVar("Value")
@@ -49,15 +49,31 @@ class Owned(Generic[Value]):
             raise WrongThreadError(f"this {type(self._value).__name__} belongs to another lane")
 
 
+class Repeat(NamedTuple):
+    while_: Callable[[Any], bool]
+    until: "Signal"
+    seconds: float
+
+
 class Work(Generic[Result]):
     """A function to be called in `lane`. Its arguments are immutable or `Owned`."""
 
-    __slots__ = ("args", "function", "keywords", "lane")
+    __slots__ = ("args", "function", "keywords", "lane", "repeat")
 
     def __init__(
         self, lane: Lane, function: Callable[..., Result], args: tuple[Any, ...], keywords: dict[str, Any]
     ) -> None:
         self.lane, self.function, self.args, self.keywords = lane, function, args, keywords
+        self.repeat: Repeat | None = None
+
+    def repeating(self, while_: Callable[[Result], bool], *, until: "Signal", seconds: float) -> Self:
+        """Let a worker call it again, for up to `seconds`, while its result is one that can be dropped.
+
+        Waking the scheduler and then the worker again can take a tenth of a slice. The job still comes back
+        after the current call as soon as `until` fires or another job is waiting.
+        """
+        self.repeat = Repeat(while_, until, seconds)
+        return self
 
     def __await__(self) -> Generator[Any, Any, Result]:
         result: Result = yield self

@@ -172,7 +172,9 @@ class Turns:
             owner = resource.owner
             # A run that comes back from the state folder brings its own settings and snapshots.
             if owner not in call.settings:
-                call.settings[owner] = self._own_settings(call) if owner is call.target else owner.latest_settings
+                call.settings[owner] = (
+                    self._own_settings(call) if owner is call.target else owner.latest_settings
+                )
             self._readers_of_settings.setdefault(owner, OrderedDict())[call] = None
             if owner is call.target and call.order is Order.RUN:
                 self._learn_of_run(call)

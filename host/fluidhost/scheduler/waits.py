@@ -4,20 +4,22 @@ from collections import Counter, deque
 from collections.abc import Callable
 from functools import partial
 from itertools import count
+from threading import Event
 from typing import Any
 
 import numpy as np
 
-from fluidhost.lanes.jobs import Job, Lanes, Outcome
+from fluidhost.lanes.jobs import Encore, Job, Lanes, Outcome
 from fluidhost.scheduler.timers import Timers
 from fluidml.plugin import Owned, WrongThreadError
 from fluidml.plugin.base import BaseObject
-from fluidml.plugin.handoff import Lane, Wait, Work
+from fluidml.plugin.handoff import Lane, Repeat, Wait, Work
 
 Resume = Callable[[Any, BaseException | None], None]
 
-# Long enough that handing over costs a few percent, short enough that pause answers within 10 ms.
-_ROUND_SECONDS = 0.005
+# Pause waits for one slice, or for a round of them when runs share a worker, and should answer within 10 ms.
+_LONGEST_SLICE_SECONDS = 0.002
+_ROUND_SECONDS = 0.004
 _SHORTEST_SLICE_SECONDS = 0.0005
 
 
@@ -35,6 +37,8 @@ class Waits:
         """Returns a function that abandons the wait, after which `resume` is not called."""
         ticket = next(self._tickets)
         if isinstance(awaited, Work):
+            if awaited.repeat is not None:
+                return self._hand_off_repeating(ticket, awaited, awaited.repeat, resume)
             self._hand_off(ticket, awaited)
             self._resumes[ticket] = resume
             return partial(self._drop, ticket)
@@ -57,7 +61,25 @@ class Waits:
     def _drop(self, ticket: int) -> None:
         self._resumes.pop(ticket, None)
 
-    def _hand_off(self, ticket: int, work: Work[Any]) -> None:
+    def _hand_off_repeating(
+        self, ticket: int, work: Work[Any], repeat: Repeat, resume: Resume
+    ) -> Callable[[], None]:
+        recalled = Event()
+        self._hand_off(ticket, work, Encore(repeat.while_, recalled, repeat.seconds))
+
+        def come_back(result: Any, error: BaseException | None) -> None:
+            repeat.until.waiters.pop(ticket, None)
+            resume(result, error)
+
+        def abandon() -> None:
+            repeat.until.waiters.pop(ticket, None)
+            recalled.set()
+            self._drop(ticket)
+
+        repeat.until.waiters[ticket], self._resumes[ticket] = recalled.set, come_back
+        return abandon
+
+    def _hand_off(self, ticket: int, work: Work[Any], encore: Encore | None = None) -> None:
         crossing = [getattr(work.function, "__self__", None), *work.args, *work.keywords.values()]
         owned = []
         for value in crossing:
@@ -75,8 +97,9 @@ class Waits:
         args = work.args
         if work.lane is Lane.TRAINING:
             runs_per_worker = -(-self.depths[Lane.TRAINING] // self._lanes.workers)
-            args = (max(_ROUND_SECONDS / runs_per_worker, _SHORTEST_SLICE_SECONDS), *args)
-        self._lanes.submit(Job(ticket, work.lane, work.function, args, work.keywords, tuple(owned)))
+            share = max(_ROUND_SECONDS / runs_per_worker, _SHORTEST_SLICE_SECONDS)
+            args = (min(share, _LONGEST_SLICE_SECONDS), *args)
+        self._lanes.submit(Job(ticket, work.lane, work.function, args, work.keywords, tuple(owned), encore))
 
     def _listen(self, ticket: int, wait: Wait) -> Callable[[], None]:
         def stop_listening() -> None:
