@@ -30,6 +30,7 @@ UNDO_BYTES = 256_000_000
 WAITING_REQUESTS = 65_536
 SENDERS = 1024
 WATCHERS = 64
+MONITOR_CONNECTIONS = 64
 SAMPLE_RATE = 768_000
 # Full scale is 1, but some programs save floats at the scale of 32-bit integers.
 SAMPLE_VALUE = 2.0**32
