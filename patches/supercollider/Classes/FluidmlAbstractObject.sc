@@ -1,0 +1,169 @@
+// What stands behind every object's generated methods: its name, its attributes and its events.
+FluidmlAbstractObject {
+	var <daemon, <name, <isTemporary = false;
+	var prFolder, prSettings, prUnconfirmed, prHandlers, prLastCall, <prFetching, prIsWatching = false;
+
+	*prType { ^nil }
+	*prDefaults { ^IdentityDictionary.new }
+	*prEvents { ^#[] }
+	*prStructural { ^#[] }
+
+	// FluCoMa's objects take a Server first, so code that is ported may leave it there.
+	*prNew { |name, daemon, attributes|
+		if(name.isKindOf(Fluidml)) { daemon = name };
+		if(name.isKindOf(Fluidml) or: { name.isKindOf(Server) }) { name = nil };
+		^super.newCopyArgs(daemon ?? { Fluidml.default }, (name ?? { Fluidml.prFreshName }).asSymbol, name.isNil)
+		.prInit.prOpen(attributes)
+	}
+
+	*prControl { |daemon| ^super.newCopyArgs(daemon, \fluid).prInit }
+
+	on { |event, action|
+		prHandlers[event.asSymbol] = action;
+		if(prIsWatching.not and: { this.class.prEvents.includes(event.asSymbol) }) {
+			prIsWatching = true;
+			this.prAskDaemon(\watch, [name, 1])
+		}
+	}
+
+	sync { daemon.sync }
+
+	await {
+		var call = prLastCall;
+		FluidmlCall.needRoutine("await");
+		call.isAwaited = true;
+		daemon.prWait(call);
+		if(call.error.notNil) { call.error.throw };
+		^call.result
+	}
+
+	free { |action|
+		if(daemon.prFind(name) === this) {
+			daemon.prRemove(this);
+			prLastCall = this.prAskDaemon(\free, [name], [], action)
+		}
+	}
+
+	printOn { |stream| stream << this.class.name << "(" <<< name << ")" }
+
+	prInit {
+		prFolder = thisProcess.nowExecutingPath !? { |path| path.absolutePath.dirname };
+		prSettings = IdentityDictionary.new;
+		prFetching = IdentitySet.new;
+		prUnconfirmed = IdentityBag.new;
+		prHandlers = IdentityDictionary.new
+	}
+
+	prOpen { |attributes|
+		attributes.pairsDo { |key, value| prSettings[key] = value };
+		prLastCall = this.prDeclare;
+		daemon.prAdd(this)
+	}
+
+	prDeclare {
+		var options = [\temporary, isTemporary], call;
+		prSettings.keysValuesDo { |key, value| options = options ++ [key, this.prAtomsFor(key, value)] };
+		call = FluidmlCall(this, \new, (refresh: true), { this.prEmit(\declared, []) });
+		// The name is not ours after a refusal, so free must leave it alone.
+		call.onFailure = { |error| if(#[\timeout, \lost].includes(error.code).not) { daemon.prRemove(this) } };
+		call.start([this.class.prType, name], options, "/fluid/new");
+		if(prIsWatching) { this.prAskDaemon(\watch, [name, 1]) };
+		^call
+	}
+
+	prAskDaemon { |message, args, options, action|
+		var call = FluidmlCall(this, message, (), action);
+		call.start(args, options ? [], "/fluid/" ++ message);
+		^call
+	}
+
+	// A Function is the action wherever it stands, so that optional arguments before it can be left out.
+	prCall { |message, spec, args, options, action, attributes|
+		var given = [], call;
+		var sort = { |value|
+			if(value.isFunction) {
+				attributes = attributes ? action;
+				action = value;
+				nil
+			} { value }
+		};
+		args = (args ? []).collect(sort);
+		while { args.notEmpty and: { args.last.isNil } } { args = args.drop(-1) };
+		spec[\into] = sort.(spec[\into]);
+		(options ? []).pairsDo { |key, value| sort.(value) !? { given = given ++ [key, value] } };
+		if(action.isKindOf(Dictionary)) { attributes = action; action = nil };
+		attributes !? {
+			attributes.keysValuesDo { |key, value|
+				key = key.asString.toLower.asSymbol;
+				given = given ++ [key, this.prAtomsFor(key, value)];
+				if(key == \wait and: { spec[\order] == \point }) { spec[\order] = nil };
+				if(spec[\order] == \run and: { this.class.prStructural.includes(key) }) { spec[\refresh] = true }
+			}
+		};
+		if(spec[\into].notNil and: { spec[\into].isKindOf(Buffer).not }) {
+			FluidmlError(\badargs, "% takes a Buffer or an action after its arguments, got %".format(message, spec[\into])).throw
+		};
+		// Given a set to fill, getIds answers with a count in place of pages.
+		if(args.any(_.isKindOf(FluidmlAbstractObject))) { spec[\page] = nil };
+		call = FluidmlCall(this, message, spec, action);
+		call.start(args, given);
+		^prLastCall = call
+	}
+
+	prGet { |key| ^prSettings[key] ?? { this.class.prDefaults[key] } }
+
+	prSet { |key, value|
+		var atoms = this.prAtomsFor(key, value), before = prSettings[key];
+		var call = FluidmlCall(this, key, (head: 0, tail: 1), { |inForce|
+			prUnconfirmed.remove(key);
+			this.prLearn(key, inForce)
+		});
+		call.onFailure = { |error|
+			prUnconfirmed.remove(key);
+			// While the daemon is away the value is kept, for the next declaration.
+			if(#[\timeout, \lost].includes(error.code).not and: { prSettings[key] === value }) { prSettings[key] = before }
+		};
+		prSettings[key] = value;
+		prUnconfirmed.add(key);
+		call.start([atoms], []);
+		prLastCall = call
+	}
+
+	// An attribute that is sent no values is only read, so an empty Array needs a stand-in.
+	prAtomsFor { |key, value|
+		var default = this.class.prDefaults[key];
+		if(value.isString or: { value.isSequenceableCollection.not } or: { value.notEmpty }) {
+			FluidmlRequest.atoms(value);
+			^value
+		};
+		^if(default.isArray and: { default.first.isNumber }) { 0 } { "" }
+	}
+
+	prLearn { |key, atoms|
+		var default = this.class.prDefaults[key];
+		if(prUnconfirmed.includes(key)) { ^this };
+		prSettings[key] = case
+		{ default.isString } { atoms.join(" ") }
+		{ default.isArray } { atoms }
+		// OSC carries 32 bits, which would turn 0.1 into 0.10000000149.
+		{ atoms[0].isFloat } { atoms[0].asStringPrec(7).asFloat }
+		{ atoms[0] ? default }
+	}
+
+	// The file that is running decides, and in an action the file that made the object.
+	prPath { |path|
+		var folder = thisProcess.nowExecutingPath !? { |running| running.absolutePath.dirname } ? prFolder;
+		if(path.isKindOf(PathName)) { path = path.fullPath };
+		if(path.isString.not and: { path.isKindOf(Symbol).not }) { ^path };
+		path = path.asString;
+		if(folder.isNil or: { daemon.prIsLocal.not } or: { path.isEmpty }) { ^path };
+		^if("/\\~".includes(path[0]) or: { path[1] == $: }) { path } { folder +/+ path }
+	}
+
+	prEmit { |event, values| ^FluidmlCall.tell(prHandlers[event], values) }
+
+	prHear { |event, values|
+		if(event == \error) { ^daemon.prReport(FluidmlError(values[1], values[2].asString, this, values[0])) };
+		if(this.prEmit(event, values).not and: { event == \warning }) { ("fluidml: " ++ values[0]).warn }
+	}
+}

@@ -1,0 +1,154 @@
+/*
+Private: what one method call sets going, from its first request to its action.
+
+The generated methods describe their message in `spec`:
+	order     \run, \point (never waits) or \switch (pause, resume, stop)
+	rest      the last argument may be sent in parts
+	echo      the answer begins with the id that was asked for
+	head      how many values stand before the `tail`
+	tail      the rest of the answer is an Array of rows of this width, or with \pairs a Dictionary
+	page      a listing, with rows of this width; 0 is an id and a point
+	document  \fetch or \send JSON
+	into      a Buffer for the answer's point
+	refresh   the attributes may have changed
+	posts     the answer is posted if nobody takes it
+*/
+FluidmlCall {
+	const pieceBytes = 3072;
+	classvar count = 0;
+	var <owner, <message, <spec, action, <number, <thread, uses;
+	var <hasEnded = false, <error, <result, <>isAwaited = false, <>onFailure, condition;
+
+	*new { |owner, message, spec, action|
+		count = count + 1.0;
+		^super.newCopyArgs(owner, message, spec, action, count, thisThread, [owner])
+	}
+
+	*needRoutine { |method|
+		if(thisThread.isKindOf(Routine).not) {
+			FluidmlError(\badargs, "% works only in a Routine. Use fork { ... }, or give an action.".format(method)).throw
+		}
+	}
+
+	// A mistake in one user's function must not lose the answers to others.
+	*tell { |function, values|
+		if(function.isNil) { ^false };
+		try { function.valueArray(values) } { |error| error.reportError };
+		^true
+	}
+
+	start { |args, options, address|
+		address = address ?? { this.addressOf(message) };
+		uses = uses ++ (args ++ options).select(_.isKindOf(FluidmlAbstractObject));
+		if(spec[\document] == \send) { ^this.sendDocument(address, args[0], options) };
+		this.link.add(FluidmlRequest(this, address, args, options, { |values|
+			case
+			{ spec[\document] == \fetch } { this.takePiece(values, List.new) }
+			{ spec[\page].notNil } { this.takePage(values, List.new) }
+			{ this.conclude(this.shape(values)) }
+		}))
+	}
+
+	link { ^owner.daemon.prLink }
+	addressOf { |selector| ^"/%/%".format(owner.name, selector) }
+
+	sent { if(spec[\page].notNil or: { spec[\document] == \fetch }) { owner.prFetching.add(this) } }
+
+	// Later requests wait for the last page, so that a listing is of one version. The daemon sees to that for a dump.
+	mustWait {
+		^uses.any { |object| object.prFetching.any { |call| call.spec[\page].notNil or: { message == \free } } }
+	}
+
+	followUp { |selector, args, onAnswer|
+		owner.daemon.prFinishing(this);
+		this.link.followUp(FluidmlRequest(this, this.addressOf(selector), args, [], onAnswer))
+	}
+
+	shape { |values|
+		var tail = spec[\tail], rest;
+		if(tail.notNil) {
+			rest = values.drop(spec[\head]);
+			rest = switch(tail, 1, { rest }, \pairs, { Dictionary.newFrom(rest) }, { rest.clump(tail) });
+			values = values.keep(spec[\head]).add(rest)
+		};
+		^if(spec[\echo].notNil) { values.drop(1) } { values }
+	}
+
+	takePage { |values, rows|
+		var width = spec[\page], items = values.drop(2), offset;
+		// Ids come as Integers or Symbols, never as Floats.
+		var found = if(width > 0 or: { items.isEmpty }) { items.clump(max(width, 1)) } {
+			items.separate { |item, next| next.isFloat.not }.collect { |row| [row[0], row.drop(1)] }
+		};
+		rows.addAll(found);
+		offset = values[0] + found.size;
+		if(found.notEmpty and: { offset < values[1] }) {
+			^this.followUp(message, [offset], { |next| this.takePage(next, rows) })
+		};
+		this.conclude(Array.fill(if(width > 0) { width } { 2 }, { |column| rows.asArray.collect(_.at(column)) }))
+	}
+
+	takePiece { |values, pieces|
+		var piece = FluidmlBase64.decode(values[3].asString), next = values[1] + piece.size;
+		pieces.add(piece);
+		if(next < values[2]) { ^this.followUp(message, [values[0], next], { |more| this.takePiece(more, pieces) }) };
+		this.conclude([FluidmlJSON.parse(pieces.asArray.join)])
+	}
+
+	// All the pieces are queued at once, so that a fit that follows finds the data.
+	sendDocument { |address, document, options|
+		var text = if(document.isString) { document } { FluidmlJSON.write(document) };
+		forBy(0, max(text.size - 1, 0), pieceBytes) { |offset|
+			var piece = FluidmlBase64.encode(text.copyRange(offset, offset + pieceBytes - 1));
+			var onAnswer = if(offset + pieceBytes >= text.size) { { this.conclude([]) } };
+			this.link.add(FluidmlRequest(this, address, [number.asInteger, offset, text.size, piece], options, onAnswer))
+		}
+	}
+
+	conclude { |values|
+		var names = if(spec[\refresh].notNil) { owner.class.prDefaults.keys } { [] }, left = names.size;
+		if(left == 0 or: { owner.daemon.prFind(owner.name).isNil }) { ^this.succeed(values) };
+		names.do { |name|
+			this.followUp(name, [], { |atoms|
+				owner.prLearn(name, atoms);
+				left = left - 1;
+				if(left == 0) { this.succeed(values) }
+			})
+		}
+	}
+
+	succeed { |values|
+		if(hasEnded) { ^this };
+		if(spec[\into].notNil) {
+			try { FluidmlBuffers.write(spec[\into], values.last) } { |refusal| this.fail(refusal.code, refusal.what) };
+			if(hasEnded) { ^this }
+		};
+		result = if(values.size > 1) { values } { values[0] };
+		this.end;
+		// A stopped run must not set a loop of fits going again.
+		if(spec[\order] == \run and: { values.includes(\stopped) }) { ^owner.prEmit(\stopped, values) };
+		if(this.class.tell(action, values) or: isAwaited or: { spec[\into].notNil }) { ^this };
+		if(spec[\posts].notNil) { "% %: %".format(owner.name, message, result).postln }
+	}
+
+	fail { |code, text|
+		if(hasEnded) { ^this };
+		error = FluidmlError(code, text, owner, message);
+		onFailure.value(error);
+		this.end
+	}
+
+	end {
+		hasEnded = true;
+		owner.prFetching.remove(this);
+		condition !? _.unhang;
+		owner.daemon.prEnded(this)
+	}
+
+	wait { if(hasEnded.not) { (condition = condition ?? { Condition.new }).hang } }
+
+	forgetWaiting {
+		condition = nil;
+		isAwaited = false
+	}
+}

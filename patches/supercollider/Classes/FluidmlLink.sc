@@ -1,0 +1,210 @@
+// Private: the traffic with one daemon. It paces requests, matches answers by tag and notices who is there.
+FluidmlLink {
+	const tickSeconds = 0.5;
+	// sclang's socket holds about 250 small packets, and drops what arrives while it is full.
+	const window = 32, mostUnanswered = 128;
+	var daemon, addr, heart, <isConnected = false, isMissing = false, boot, silence = 0;
+	var queue, express, queuedFor, unanswered, pieces, hasMoved = false, isHeld = false;
+	// Tags wrap round, so they are compared by their difference.
+	var lastTag = 0, receivedTag = 0, pingTag = 0, statsTag;
+
+	*new { |daemon| ^super.newCopyArgs(daemon, daemon.addr).init }
+
+	init {
+		queue = LinkedList.new;
+		express = LinkedList.new;
+		queuedFor = IdentityBag.new;
+		unanswered = IdentityDictionary.new
+	}
+
+	start {
+		if(heart.notNil) { ^this };
+		thisProcess.addOSCRecvFunc { |msg, time, sender|
+			if(sender.port == addr.port and: { sender.addr == addr.addr }) { this.receive(msg) }
+		};
+		// Deferred, so that what users' actions do cannot suspend or end the heart's routine.
+		heart = SkipJack({ { this.tick }.defer(0) }, tickSeconds, false, "fluidml " ++ addr.port);
+		this.ping
+	}
+
+	// Requests leave in order. Only a point query may overtake, and only other objects' requests.
+	add { |request|
+		var owner = request.call.owner;
+		if(request.call.spec[\order] == \point and: { queuedFor.includes(owner).not }) {
+			express.add(request)
+		} {
+			queue.add(request);
+			queuedFor.add(owner)
+		};
+		this.start;
+		this.pump
+	}
+
+	followUp { |request|
+		express.add(request);
+		this.pump
+	}
+
+	// What `function` requests goes before all that is queued.
+	ahead { |function|
+		var behind = queue, quick = express;
+		queue = LinkedList.new;
+		express = LinkedList.new;
+		isHeld = true;
+		function.value;
+		isHeld = false;
+		quick.do { |request|
+			queue.add(request);
+			queuedFor.add(request.call.owner)
+		};
+		behind.do { |request| queue.add(request) };
+		this.pump
+	}
+
+	pump {
+		if(isConnected.not or: isHeld) { ^this };
+		while { express.notEmpty or: { this.queueCanMove } } {
+			if(lastTag - receivedTag >= window) {
+				// The daemon reads in order, so its answer to a ping makes room even if the others must wait.
+				if(pingTag - receivedTag <= 0) { this.ping };
+				^this
+			};
+			this.transmit(if(express.notEmpty) { express.popFirst } { this.takeFirst })
+		}
+	}
+
+	queueCanMove { ^queue.notEmpty and: { unanswered.size < mostUnanswered } and: { queue.first.isReady } }
+
+	takeFirst {
+		hasMoved = true;
+		queuedFor.remove(queue.first.call.owner);
+		^queue.popFirst
+	}
+
+	transmit { |request|
+		var packets;
+		if(request.call.hasEnded) { ^this };
+		packets = request.packets;
+		lastTag = lastTag + packets.size;
+		unanswered[lastTag] = request;
+		request.call.sent;
+		try {
+			packets.drop(-1).do { |packet| addr.sendMsg(*packet) };
+			addr.sendMsg(*(packets.last ++ ['@tag', lastTag]))
+		} {
+			unanswered.removeAt(lastTag);
+			request.call.fail(\unsent, "% could not be sent: it is too long, or the network is down"
+				.format(request.address))
+		}
+	}
+
+	probe { |address|
+		lastTag = lastTag + 1;
+		// With the network down, sendMsg throws. The silence that follows is reported.
+		try { addr.sendMsg(address, '@tag', lastTag) };
+		^lastTag
+	}
+
+	ping { pingTag = this.probe('/fluid/ping') }
+
+	// Silence is counted in ticks, so that an interpreter that was busy does not blame the daemon.
+	tick {
+		silence = silence + tickSeconds;
+		if(silence > max(daemon.timeout, 2 * tickSeconds)) {
+			isConnected = false;
+			if(isMissing.not) { isMissing = true; daemon.prMissing };
+			this.failAll(\timeout, daemon.prMissingText)
+		};
+		if(isConnected and: { unanswered.notEmpty }) { statsTag = this.probe('/fluid/stats') };
+		if(isConnected and: { hasMoved.not }) { this.releaseSwitches };
+		hasMoved = false;
+		this.ping
+	}
+
+	// The queue may be waiting for a paused run, so pause, resume and stop cannot wait for the queue.
+	releaseSwitches {
+		var earlier = List.new;
+		if(queue.any { |request| request.call.spec[\order] == \switch }.not) { ^this };
+		queue.asArray.do { |request|
+			var call = request.call, own;
+			if(call.spec[\order] == \switch) { own = earlier.select { |each| each.owner === call.owner } };
+			if(own.isNil or: { own.any { |each| each.message == \new } }) { earlier.add(call) } {
+				queue.remove(request);
+				queuedFor.remove(call.owner);
+				this.transmit(request);
+				if(call.message == \stop) {
+					own.select { |each| each.spec[\order] == \run }
+					.do(_.fail(\cancelled, "stop came before this run had started"))
+				}
+			}
+		}
+	}
+
+	failAll { |code, text|
+		var requests = unanswered.values ++ express.asArray ++ queue.asArray;
+		this.init;
+		requests.do { |request| request.call.fail(code, text) }
+	}
+
+	receive { |msg|
+		var reply = FluidmlReply(msg), tag = reply.tag;
+		silence = 0;
+		if(reply.part.notNil) {
+			pieces = if(reply.part[0] == 0) { [reply] } { pieces.add(reply) };
+			if(tag.isNil and: { this.endsEvent(reply).not }) { ^this };
+			reply.join(pieces);
+			pieces = nil
+		};
+		if(tag.isInteger.not) { ^this.receiveEvent(reply) };
+		if(tag - receivedTag > 0 and: { lastTag - tag >= 0 }) { receivedTag = tag };
+		unanswered.removeAt(tag) !? { |request| this.receiveAnswer(request, reply) } ?? {
+			if(reply.address == '/fluid/ping') { this.receiveBoot(reply.values[1]) };
+			if(reply.address == '/fluid/stats' and: { tag == statsTag }) { this.findLost(reply.values.asDict[\waiting]) }
+		};
+		this.pump
+	}
+
+	endsEvent { |reply|
+		var object = daemon.prFind(reply.name);
+		^object.notNil and: { object.class.prEvents.includes(reply.message) } and: {
+			reply.part[0] + reply.values.size >= reply.part[1]
+		}
+	}
+
+	receiveEvent { |reply|
+		if(reply.values.notNil) { daemon.prFind(reply.name) !? _.prHear(reply.message, reply.values) }
+	}
+
+	receiveAnswer { |request, reply|
+		var values = reply.values;
+		if(values.isNil) { ^request.call.fail(\lost, "a piece of the answer to % was lost".format(request.address)) };
+		if(reply.message != \error) { ^request.onAnswer.value(values) ? this };
+		// A new daemon may have taken the old one's place.
+		if(values[1] == \noobject and: { pingTag - receivedTag <= 0 }) { this.ping };
+		request.call.fail(values[1], values[2].asString)
+	}
+
+	receiveBoot { |number|
+		var hasRestarted = boot.notNil and: { boot != number }, wasMissing = isMissing;
+		if(isConnected and: hasRestarted.not) { ^this };
+		isConnected = false;
+		if(hasRestarted and: wasMissing.not) {
+			this.failAll(\lost, "the daemon was restarted before it had answered")
+		};
+		boot = number;
+		isMissing = false;
+		isConnected = true;
+		daemon.prConnected(hasRestarted or: wasMissing)
+	}
+
+	// No deadline suits a request that may wait for a long fit, but one that the daemon is not working on is lost.
+	findLost { |waiting|
+		var tags = unanswered.keys.asArray.select { |tag| statsTag - tag > 0 };
+		var runs = tags.select { |tag| unanswered[tag].call.spec[\order] == \run };
+		if(waiting.isNil or: { waiting > runs.size }) { ^this };
+		if(waiting > 0) { tags = tags.difference(runs) };
+		tags.collect { |tag| unanswered.removeAt(tag) }.do { |request|
+			request.call.fail(\lost, "% or its answer was lost on the way".format(request.address))
+		}
+	}
+}

@@ -1,0 +1,148 @@
+// Private: one message to the daemon. Its arguments may hold Buffers, which are read before it leaves.
+FluidmlRequest {
+	const partValues = 512;
+	var <call, <address, args, options, <onAnswer, unread = 0;
+
+	// `options` alternates names and values.
+	*new { |call, address, args, options, onAnswer|
+		^super.newCopyArgs(call, address, Array.newFrom(args ? []), Array.newFrom(options ? []), onAnswer).init
+	}
+
+	init {
+		args.size.do { |index| this.prepare(args, index) };
+		(options.size div: 2).do { |index| this.prepare(options, 2 * index + 1) }
+	}
+
+	prepare { |list, index|
+		var value = list[index];
+		if(value.isKindOf(Buffer).not) { list[index] = this.class.atoms(value); ^this };
+		unread = unread + 1;
+		FluidmlBuffers.read(value, call.owner.daemon.timeout, { |values|
+			list[index] = values;
+			unread = unread - 1;
+			if(values.isNil) { call.fail(\timeout, "the server did not send the values of buffer " ++ value.bufnum) };
+			call.owner.daemon.prLink.pump
+		})
+	}
+
+	*atoms { |value|
+		if(value.isInteger or: { value.isFloat }) { ^[value] };
+		if(value.isKindOf(Boolean)) { ^[value.binaryValue] };
+		if(value.isKindOf(FluidmlAbstractObject)) { ^[value.name] };
+		if(value.isString or: { value.isKindOf(Symbol) } or: { value.isKindOf(Char) }) {
+			value = value.asString;
+			^[if(value.beginsWith("@")) { "@" ++ value } { value }]
+		};
+		if(value.isSequenceableCollection) {
+			if(value.every(_.isFloat)) { ^Array.newFrom(value) };
+			^value.inject([], { |all, each| all.addAll(this.atoms(each)) })
+		};
+		FluidmlError(\badargs, "% cannot be sent. Give numbers, text, an Array or a Buffer.".format(value)).throw
+	}
+
+	isReady { ^call.hasEnded or: { unread == 0 and: { call.mustWait.not } } }
+
+	packets {
+		var head = [address], tail = [], point = args.last ? [];
+		args.drop(-1).do { |atoms| head = head ++ atoms };
+		options.pairsDo { |name, atoms| tail = tail ++ ["@" ++ name] ++ atoms };
+		if(point.size <= partValues or: { call.spec[\rest].isNil }) { ^[head ++ point ++ tail] };
+		^point.clump(partValues).collect { |values, index|
+			var offset = index * partValues;
+			head ++ values ++ ['@part', offset, point.size] ++ if(offset + values.size == point.size) { tail }
+		}
+	}
+}
+
+// Private: one message from the daemon.
+FluidmlReply {
+	var <address, <values, <tag, <part;
+
+	*new { |msg| ^super.newCopyArgs(msg[0]).init(msg) }
+
+	init { |msg|
+		var end;
+		msg.do { |atom, index|
+			var text;
+			if(atom.class === Symbol and: { (text = atom.asString).beginsWith("@") }) {
+				if(text.beginsWith("@@").not) {
+					end = end ? index;
+					if(atom == '@tag') { tag = msg[index + 1] };
+					if(atom == '@part') { part = msg[index + 1 .. index + 2] }
+				}
+			}
+		};
+		values = msg.keep(end ? msg.size).drop(1).collect { |atom|
+			if(atom.class === Symbol and: { atom.asString.beginsWith("@") }) { atom.asString.drop(1).asSymbol } { atom }
+		}
+	}
+
+	name { ^address.asString.split($/)[1].asSymbol }
+	message { ^address.asString.split($/).last.asSymbol }
+
+	// Each piece repeats what stands before the point. With a piece missing, there are no values.
+	join { |pieces|
+		var head = values.size - (part[1] - part[0]), whole = values.keep(head);
+		pieces.do { |piece| whole = whole.addAll(piece.values.drop(head)) };
+		values = if(whole.size == (head + part[1])) { whole }
+	}
+}
+
+// Private: Buffer:getn gives the first answer to everyone who is waiting, so several reads of a Buffer get mixed up.
+FluidmlBuffers {
+	const chunk = 1024, tickSeconds = 0.5;
+	classvar reads, responder, heart;
+
+	*sizeOf { |buffer|
+		if(buffer.bufnum.isNil or: { buffer.numFrames.isNil } or: { buffer.server.serverRunning.not }) {
+			FluidmlError(\badargs, "this Buffer is not ready. Boot its server, allocate it, and wait with s.sync.").throw
+		};
+		^buffer.numFrames.asInteger * buffer.numChannels
+	}
+
+	// `action` gets the values that the Buffer holds now, or nil if the server does not answer.
+	*read { |buffer, timeout, action|
+		var size = this.sizeOf(buffer), read;
+		if(size.inclusivelyBetween(1, 16384).not) {
+			FluidmlError(\limit, "a point has 1 to 16384 values, but this Buffer has %".format(size)).throw
+		};
+		read = (addr: buffer.server.addr, bufnum: buffer.bufnum, total: size, got: [], patience: timeout, action: action);
+		reads = reads ?? { List.new };
+		reads.add(read);
+		responder = responder ?? { OSCFunc({ |msg, time, sender| this.receive(msg, sender) }, '/b_setn').fix };
+		heart = heart ?? { SkipJack({ this.tick }, tickSeconds, false, "fluidml buffers") };
+		forBy(0, size - 1, chunk) { |offset|
+			buffer.server.sendMsg('/b_getn', buffer.bufnum, offset, min(chunk, size - offset))
+		}
+	}
+
+	*write { |buffer, values|
+		var size = this.sizeOf(buffer);
+		if(size < values.size) {
+			FluidmlError(\shape, "the answer has % values, but the Buffer holds %".format(values.size, size)).throw
+		};
+		values.clump(chunk).do { |some, index| buffer.setn(index * chunk, some) }
+	}
+
+	*receive { |msg, sender|
+		var read = reads.detect { |each|
+			each[\bufnum] == msg[1] and: { each[\got].size == msg[2] } and: { each[\addr].port == sender.port }
+			and: { min(chunk, each[\total] - msg[2]) == msg[3] }
+		};
+		if(read.isNil) { ^this };
+		read[\got] = read[\got] ++ msg.drop(4);
+		if(read[\got].size == read[\total]) { this.end(read, read[\got]) }
+	}
+
+	*tick {
+		reads.copy.do { |read|
+			read[\patience] = read[\patience] - tickSeconds;
+			if(read[\patience] < 0) { this.end(read, nil) }
+		}
+	}
+
+	*end { |read, values|
+		reads.remove(read);
+		read[\action].value(values)
+	}
+}

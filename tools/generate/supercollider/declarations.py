@@ -1,0 +1,165 @@
+"""A type's declarations, seen as a SuperCollider class."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from types import UnionType
+from typing import Any, Union, get_args, get_origin
+
+import numpy as np
+
+from fluidhost.registry import Types
+from fluidml.plugin import Attribute, Object, Order, Page
+from fluidml.plugin.messages import Message
+from fluidml.plugin.parameters import Kind, Parameter
+from tools.generate._declarations import own_messages, summary
+from tools.generate.supercollider.names import method_name
+
+BASE = "FluidmlObject"
+# FluCoMa's constructors take these first, in this order.
+_FLUCOMA_ORDER = (
+    *("hiddenlayers", "activation", "outputactivation", "tapin", "tapout", "numclusters", "maxiter"),
+    *("learnrate", "momentum", "batchsize", "validation", "min", "max", "low", "high"),
+    *("numdimensions", "whiten", "numneighbours", "radius", "weight"),
+)
+_SWITCHES = ("pause", "resume", "stop")
+_CHANGES = (Order.CHANGES, Order.REPLACES, Order.RUN)
+_OUTPUTS = (Kind.CHANGED_OBJECT, Kind.FILE_TO_WRITE)
+
+
+@dataclass(frozen=True)
+class Method:
+    message: Message
+    owner: type[Object[Any]]
+
+    @property
+    def name(self) -> str:
+        return method_name(self.message.name)
+
+    @cached_property
+    def options(self) -> Mapping[str, Parameter]:
+        options = dict(self.message.options)
+        # FluCoMa's kNearest takes the count after the point, also where it is an attribute.
+        if self.message.name.startswith("knearest") and "numneighbours" in self.owner.attributes:
+            options.setdefault("numneighbours", Parameter("numneighbours", "", Kind.INTEGER, False))
+        return options
+
+    @property
+    def fills_buffer(self) -> bool:
+        """Whether the answer is a point, for which FluCoMa takes a Buffer."""
+        returns = self.message.returns
+        last = get_args(returns)[-1] if get_origin(returns) is tuple else returns
+        return get_origin(last) is np.ndarray and not self.options
+
+    @cached_property
+    def spec(self) -> Mapping[str, str]:
+        """What FluidmlCall.sc needs to know, as SuperCollider literals."""
+        message, spec = self.message, dict(self._answer_shape())
+        if message.order in (Order.RUN, Order.POINT):
+            spec["order"] = "\\" + message.order.value
+        elif message.order is Order.NOW and message.name in _SWITCHES:
+            spec["order"] = "\\switch"
+        kinds = [each.kind for each in message.parameters]
+        is_query = message.order not in _CHANGES and not set(kinds) & set(_OUTPUTS)
+        flags = {
+            "rest": kinds[-1:] in ([Kind.POINT], [Kind.ATOMS]),
+            "echo": self._echoes,
+            "refresh": message.sets_attributes,
+            "posts": "page" in spec or (is_query and bool(message.reply) and message.name not in _SWITCHES),
+        }
+        return spec | {flag: "true" for flag, is_set in flags.items() if is_set}
+
+    @property
+    def answer(self) -> str:
+        """What the action gets, in words."""
+        spec, words = self.spec, self._reply_words
+        if "document" in spec:
+            return "a Dictionary" if self.message.returns is bytes else "nothing"
+        if "page" in spec:
+            return " and ".join(f"an Array of each row's {word}" for word in words[2:])
+        head = int(spec.get("head", len(words)))
+        parts, rest = words[int(self._echoes) : head], words[head:]
+        if spec.get("tail") == "\\pairs":
+            parts.append(f"a Dictionary from {' to '.join(rest) or 'key to value'}")
+        elif spec.get("tail") == "1":
+            parts.append(f"an Array ({', '.join(rest)}...)")
+        elif "tail" in spec:
+            parts.append(f"an Array of [{', '.join(rest)}]")
+        return ", ".join(parts) or "nothing"
+
+    @property
+    def _reply_words(self) -> list[str]:
+        return list(dict.fromkeys(word.strip(".[]") for word in self.message.reply.split()))
+
+    @property
+    def _echoes(self) -> bool:
+        asked = [each.name for each in self.message.parameters]
+        return asked == ["id"] and self._reply_words[:1] == asked and len(self._reply_words) > 1
+
+    def _answer_shape(self) -> Mapping[str, str]:
+        message, returns = self.message, self.message.returns
+        if message.takes_document or returns is bytes:
+            return {"document": "\\send" if message.takes_document else "\\fetch"}
+        if Page in (returns, *get_args(returns)):
+            columns = self._reply_words[2:]
+            return {"page": "0" if "values" in columns else str(len(columns) or 1)}
+        is_record = get_origin(returns) is tuple and Ellipsis not in get_args(returns)
+        *head, last = get_args(returns) if is_record else (returns,)
+        if all(map(_is_atom, [*head, last])):
+            return {}
+        if not all(map(_is_atom, head)):
+            return {"head": "0", "tail": "1"}
+        return {"head": str(len(head)), "tail": _row_width(last)}
+
+
+def _is_atom(annotation: Any) -> bool:
+    if get_origin(annotation) in (Union, UnionType):
+        return all(map(_is_atom, get_args(annotation)))
+    return annotation in (int, float, str, bool, type(None))
+
+
+def _row_width(annotation: Any) -> str:
+    origin, members = get_origin(annotation), get_args(annotation)
+    if isinstance(origin, type) and issubclass(origin, Mapping):
+        return "\\pairs" if _is_atom(members[1]) else "1"
+    row = members[0] if members and origin is not np.ndarray else None
+    return str(len(get_args(row))) if get_origin(row) is tuple and all(map(_is_atom, get_args(row))) else "1"
+
+
+@dataclass(frozen=True)
+class Class:
+    declared: type[Object[Any]]
+
+    @property
+    def is_base(self) -> bool:
+        return self.declared is Object
+
+    @property
+    def name(self) -> str:
+        return class_name(self.declared)
+
+    @property
+    def summary(self) -> str:
+        return "The messages that every fluidml object answers." if self.is_base else summary(self.declared)
+
+    @property
+    def methods(self) -> list[Method]:
+        messages = Object.messages.values() if self.is_base else own_messages(self.declared)
+        return [Method(message, self.declared) for message in messages]
+
+    @property
+    def attributes(self) -> list[Attribute[Any]]:
+        declared = self.declared.attributes
+        first = [declared[name] for name in _FLUCOMA_ORDER if name in declared]
+        return first + [each for each in declared.values() if each not in first]
+
+
+def class_name(declared: type[Object[Any]]) -> str:
+    spelled, name = declared.__name__, declared.type_name
+    return "Fluidml" + (
+        spelled if spelled.lower() == name else name.title().replace("_", "").replace("-", "")
+    )
+
+
+def classes_of(types: Types) -> list[Class]:
+    return [Class(Object), *map(Class, types.values())]

@@ -1,0 +1,100 @@
+"""A class's help file, in SCDoc's markup."""
+
+import re
+from collections.abc import Iterator
+
+from fluidml.plugin.parameters import Kind, Parameter
+from tools.generate._declarations import accepts
+from tools.generate.supercollider.classes import arguments, constants, default_of
+from tools.generate.supercollider.declarations import BASE, Class, Method
+from tools.generate.supercollider.names import attribute_name
+
+_OWN_KINDS = {
+    Kind.POINT: "an Array of numbers, or a Buffer",
+    Kind.ATOMS: "a number, a Symbol, an Array or a Buffer",
+    Kind.DOCUMENT: "a Dictionary as dump gives it, or a String of JSON",
+}
+# These travel in pieces, which the classes put together.
+_OWN_DOCS = {
+    "dump": "Fetch what write saves. Without an action, this is Object's dump.",
+    "load": "Replace the content with a Dictionary's.",
+}
+
+
+def help_file(made: Class) -> str:
+    lines = [
+        f"class:: {made.name}",
+        f"summary:: {_prose(made.summary).replace('code::', '').replace('::', '') or made.name}",
+        "categories:: Libraries>fluidml",
+        "related:: Guides/fluidml, Classes/Fluidml" + f", Classes/{BASE}" * (not made.is_base),
+        "",
+        "description::",
+        _prose(made.summary),
+        "",
+        "link::Guides/fluidml:: shows how to start the daemon and use its objects.",
+        "See link::Classes/FluidmlAbstractObject:: for code::await::, code::sync::, code::on:: and code::free::.",
+    ]
+    if not made.is_base:
+        lines += [
+            f"It also has the methods of link::Classes/{BASE}::, such as code::read:: and code::write::.",
+            *_events(made),
+            *_constructor(made),
+        ]
+    lines += ["", "instancemethods::"]
+    for method in made.methods:
+        lines += _method(method)
+    if made.attributes:
+        lines += ["", "subsection:: Attributes"]
+    for each in made.attributes:
+        lines += ["", f"method:: {attribute_name(each.name)}", _prose(each.doc)]
+        lines += [f"Takes {_prose(each.accepts)}. The default is code::{default_of(each)}::."]
+    return "\n".join(lines) + "\n"
+
+
+def _events(made: Class) -> Iterator[str]:
+    yield from ("", "subsection:: Events", "table::")
+    for name, doc in made.declared.events.items():
+        yield f"## code::'{name}':: || {_prose(doc)}"
+    yield "::"
+
+
+def _constructor(made: Class) -> Iterator[str]:
+    yield from (
+        "",
+        "classmethods::",
+        "private:: prType, prEvents, prStructural, prDefaults",
+        "",
+        "method:: new",
+    )
+    yield "Give attributes by keyword. Those that are left out keep their defaults."
+    yield "argument:: name"
+    yield "A Symbol. A named object outlives sclang. With nil or a Server, the object is temporary."
+    for each in made.attributes:
+        yield from (f"argument:: {attribute_name(each.name)}", _prose(each.doc))
+    yield from ("argument:: daemon", "A link::Classes/Fluidml::, if not the default one.")
+    if named := constants(made):
+        yield from ("", f"method:: {', '.join(named)}", "The numbers of the activations.")
+
+
+def _method(method: Method) -> Iterator[str]:
+    message = method.message
+    doc = _OWN_DOCS.get(message.name, message.doc)
+    if "page" in method.spec:
+        doc = doc.replace(", a page at a time", "")
+    yield from ("", f"method:: {method.name}", _prose(doc))
+    notes = [_argument(each) for each in (*message.parameters, *method.options.values())]
+    notes += ["Optional: a Buffer that also gets the answer."] * method.fills_buffer
+    for name, note in zip(arguments(method), notes, strict=True):
+        yield from (f"argument:: {name}", _prose(note))
+    yield from ("argument:: action", f"A Function, which gets {_prose(method.answer)}.")
+    yield from ("argument:: attributes", "Optional: an Event of attributes for this request alone.")
+
+
+def _argument(parameter: Parameter) -> str:
+    text = _OWN_KINDS.get(parameter.kind) or accepts(parameter)
+    return f"{text[0].upper()}{text[1:]}." if parameter.required else f"Optional: {text}."
+
+
+def _prose(text: str) -> str:
+    plain = text.replace("::", ":").replace("||", "\\||").replace("##", "\\##")
+    return re.sub("`([^`]+)`", r"code::\1::", plain)
