@@ -1,0 +1,105 @@
+"""The analysis thread of a listener's process."""
+
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fluidhost.audio.callbacks import Capture
+from fluidhost.audio.devices import Device, check_channels
+from fluidhost.audio.line import Line
+from fluidhost.audio.wire import Analyse, Finished, Row, Setup
+from fluidml.descriptors import Analyser, Rows, Sound
+from fluidml.descriptors.corpus import READABLE
+
+# On average a row waits half of this. Each look costs a few microseconds.
+_POLL_SECONDS = 0.00025
+_FILE_BLOCK = 256
+
+
+class Hearing:
+    """From the ring to rows."""
+
+    def __init__(self, capture: Capture, order: Analyse, samplerate: int) -> None:
+        self._capture, self._samplerate = capture, samplerate
+        self._taken = self._lost = 0
+        self.change(order)
+
+    def change(self, order: Analyse) -> None:
+        self._generation = order.generation
+        self._analyser = Analyser(order.analysis, self._samplerate)
+        self._origin = self._taken + self._lost
+        self._looked_at = time.perf_counter()
+
+    def poll(self) -> list[Row]:
+        absent_at, self._looked_at = self._looked_at, time.perf_counter()
+        samples = self._capture.take()
+        if not len(samples):
+            return []
+        self._taken += len(samples)
+        if (lost := self._capture.lost_samples()) != self._lost:
+            # The ring was full, so what it held is seconds old, and the seam would sound like an attack.
+            self._lost, self._origin = lost, self._taken + lost
+            self._analyser.restart()
+            return []
+        return self._rows(self._analyser.push(samples), absent_at)
+
+    def finish(self) -> list[Row]:
+        return self.poll() + self._rows(self._analyser.finish(), self._looked_at)
+
+    def _rows(self, rows: Rows, absent_at: float) -> list[Row]:
+        return [
+            Row(self._generation, (self._origin + position) / self._samplerate, values, absent_at)
+            for values, position in zip(rows.values.tolist(), rows.positions.tolist(), strict=True)
+        ]
+
+
+def serve(setup: Setup, device: Device | None, line: Line) -> None:
+    order = line.newest_order(None)
+    if order is None:
+        return
+    if device is not None:
+        check_channels(setup.channels, device.channels["input"], f'"{device.name}"')
+        capture = Capture(_mean_of(setup.channels))
+        hearing = Hearing(capture, order, setup.samplerate or device.samplerate)
+        with line.streaming(device, "input", setup, capture):
+            _analyse(hearing, capture, line, Future())
+        return
+    assert setup.file is not None
+    with Sound(setup.file.checked(READABLE)) as sound:
+        # All channels, as when a file is analysed for training.
+        capture = Capture(_mean_of(tuple(range(1, sound.channels + 1))))
+        hearing = Hearing(capture, order, sound.samplerate)
+        line.opened(setup.file.path, sound.samplerate)
+        playing = ThreadPoolExecutor(1).submit(_play, sound, capture, setup.blocksize or _FILE_BLOCK)
+        _analyse(hearing, capture, line, playing)
+        if not line.is_open:
+            return
+        playing.result()
+    for report in (*hearing.finish(), capture.counts(), Finished()):
+        line.report(report)
+
+
+def _analyse(hearing: Hearing, capture: Capture, line: Line, playing: Future[None]) -> None:
+    while line.is_open and not playing.done():
+        if (order := line.newest_order()) is not None:
+            hearing.change(order)
+        for row in hearing.poll():
+            line.report(row)
+        line.beat(capture)
+        time.sleep(_POLL_SECONDS)
+
+
+def _play(sound: Sound, capture: Capture, blocksize: int) -> None:
+    due = time.monotonic()
+    for block in sound.blocks(size=blocksize):
+        due += len(block) / sound.samplerate
+        time.sleep(max(0.0, due - time.monotonic()))
+        capture.run(block)
+
+
+def _mean_of(channels: tuple[int, ...]) -> NDArray[np.float32]:
+    weights = np.zeros(channels[-1], np.float32)
+    weights[np.subtract(channels, 1)] = 1 / len(channels)
+    return weights

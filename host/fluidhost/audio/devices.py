@@ -1,0 +1,114 @@
+"""PortAudio's devices. Only `fluidml devices` and audio processes load it."""
+
+import sys
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+from fluidml.errors import FluidError, counted, some_of
+
+if TYPE_CHECKING:
+    from fluidhost.audio.callbacks import Shared
+
+Kind = Literal["input", "output"]
+_INVALID_SAMPLE_RATE = -9997
+
+
+class Device(NamedTuple):
+    number: int
+    name: str
+    system: str
+    channels: dict[str, int]
+    samplerate: int
+    default_for: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{self.name}, {self.system}"
+
+
+def _portaudio() -> Any:
+    try:
+        import sounddevice
+    except OSError:
+        remedy = (
+            "Install it (Debian, Ubuntu: sudo apt install libportaudio2; Fedora: sudo dnf install portaudio)"
+            if sys.platform == "linux"
+            else "Reinstall it with: pip install --force-reinstall sounddevice"
+        )
+        raise FluidError("notfound", f"live sound needs PortAudio, which is missing. {remedy}") from None
+    except Exception as error:
+        raise FluidError("notfound", f"PortAudio does not start: {error}") from None
+    return sounddevice
+
+
+def devices() -> list[Device]:
+    portaudio = _portaudio()
+    defaults = dict(zip(("input", "output"), portaudio.default.device, strict=True))
+    return [
+        Device(
+            each["index"],
+            each["name"],
+            portaudio.query_hostapis(each["hostapi"])["name"],
+            {kind: each[f"max_{kind}_channels"] for kind in defaults},
+            round(each["default_samplerate"]),
+            tuple(kind for kind, number in defaults.items() if number == each["index"]),
+        )
+        for each in portaudio.query_devices()
+    ]
+
+
+def choose(among: list[Device], wanted: str, kind: Kind) -> Device:
+    """By number, whole name or part of a name. One card may be listed under several sound systems: the first wins."""
+    usable = [each for each in among if each.channels[kind]]
+    if not usable:
+        raise FluidError("notfound", f"there is no sound {kind} device. Connect one, or use a sound file")
+    if not wanted:
+        return next((each for each in usable if kind in each.default_for), usable[0])
+    text = wanted.casefold()
+    if wanted.isdecimal():
+        found = [each for each in usable if each.number == int(wanted)]
+    else:
+        found = [each for each in usable if text in (each.name.casefold(), str(each).casefold())]
+        found = found or [
+            each for each in usable if all(word in str(each).casefold() for word in text.split())
+        ]
+    if len({each.name for each in found}) == 1:
+        return found[0]
+    listed = some_of([f'{each.number} "{each.name}"' for each in found or usable], 8)
+    if found:
+        raise FluidError(
+            "badargs", f'"{wanted}" fits several {kind} devices: {listed}. Give more of the name'
+        )
+    raise FluidError("notfound", f'there is no {kind} device "{wanted}", only {listed}')
+
+
+def check_channels(channels: tuple[int, ...], available: int, owner: str) -> None:
+    if channels[-1] > available:
+        raise FluidError(
+            "badargs", f"{owner} has {counted(available, 'channel')}, so no channel {channels[-1]}"
+        )
+
+
+def open_stream(device: Device, kind: Kind, samplerate: int, blocksize: int, shared: "Shared") -> Any:
+    """A stream that has started."""
+    portaudio = _portaudio()
+    try:
+        # sounddevice documents this class for libraries that bring a callback of their own.
+        stream = portaudio._StreamBase(
+            kind,
+            samplerate=samplerate,
+            blocksize=blocksize,
+            device=device.number,
+            channels=shared.channels,
+            dtype="float32",
+            latency="low",
+            callback=shared.callback.address,
+            userdata=portaudio._ffi.cast("void *", shared.header.ctypes.data),
+            wrap_callback=None,
+        )
+        stream.start()
+    except portaudio.PortAudioError as error:
+        if error.args[1:2] == (_INVALID_SAMPLE_RATE,):
+            remedy = f"Its own rate is {device.samplerate}, which devicerate 0 takes"
+            raise FluidError("badargs", f'"{device.name}" cannot run at {samplerate} Hz. {remedy}') from None
+        remedy = "Is another program using it?"
+        raise FluidError("busy", f'"{device.name}" does not open ({error}). {remedy}') from None
+    return stream

@@ -1,0 +1,75 @@
+"""An audio process's line to the scheduler, and the watch that it keeps on its device."""
+
+import gc
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any
+
+from fluidhost.audio.devices import Device, Kind, open_stream
+from fluidhost.audio.wire import Opened, Setup, packed
+from fluidml.errors import FluidError
+
+if TYPE_CHECKING:
+    from fluidhost.audio.callbacks import Shared
+
+BEAT_SECONDS = 0.1
+# Some drivers never say that a device has gone; its blocks just stop.
+_BEATS_WITHOUT_BLOCKS = 30
+
+
+class Line:
+    def __init__(self, connection: socket.socket, orders: SimpleQueue[Any]) -> None:
+        self._connection, self._orders = connection, orders
+        self.is_open = True
+        self._stream: Any = None
+        self._name = ""
+        self._next_beat = 0.0
+        self._blocks = self._idle_beats = 0
+
+    def report(self, report: object) -> None:
+        with suppress(OSError):
+            self._connection.sendall(packed(report))
+
+    def newest_order(self, seconds: float | None = 0) -> Any:
+        """None if none comes in that time, or if the daemon has hung up."""
+        newest = None
+        with suppress(Empty):
+            while self.is_open and ((newest is None and seconds != 0) or not self._orders.empty()):
+                newest = self._orders.get(timeout=seconds)
+                self.is_open = newest is not None
+        return newest
+
+    def opened(self, name: str, samplerate: int) -> None:
+        # Numba leaves so many objects that one full collection of them would delay a row by 50 ms.
+        gc.freeze()
+        self._name = name
+        self.report(Opened(name, samplerate))
+
+    @contextmanager
+    def streaming(self, device: Device, kind: Kind, setup: Setup, shared: "Shared") -> Iterator[Any]:
+        """After a failure the stream is left to the end of the process, as closing it could hang."""
+        samplerate = setup.samplerate or device.samplerate
+        self._stream = open_stream(device, kind, samplerate, setup.blocksize, shared)
+        # An exception must not free the memory of a callback that is still being called.
+        self._shared = shared
+        self.opened(device.name, samplerate)
+        yield self._stream
+        self._stream.close()
+
+    def beat(self, shared: "Shared") -> None:
+        """Now and then, report the counts. Raises if the device has gone."""
+        now = time.monotonic()
+        if now < self._next_beat:
+            return
+        self._next_beat = now + BEAT_SECONDS
+        counts = shared.counts()
+        self.report(counts)
+        self._idle_beats = self._idle_beats + 1 if counts.blocks == self._blocks else 0
+        self._blocks = counts.blocks
+        if self._stream is not None and (
+            self._idle_beats >= _BEATS_WITHOUT_BLOCKS or not self._stream.active
+        ):
+            raise FluidError("notfound", f'the device "{self._name}" has stopped; it may have been unplugged')

@@ -1,0 +1,245 @@
+"""`listener`: live sound as rows, to record or to put to a model."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from time import perf_counter
+from typing import Any, ClassVar
+
+import numpy as np
+import orjson
+
+from fluidhost.audio.models import TextOrOff, answer_of, query_of
+from fluidhost.audio.process import AudioProcess
+from fluidhost.audio.streaming import Streaming, channels_attribute
+from fluidhost.audio.wire import Analyse, Row, Setup
+from fluidhost.requests import CallbackClient, Reply, Request
+from fluidml import limits
+from fluidml.descriptors import Analyser, Analysis, Rows, Sound, analyse_file
+from fluidml.descriptors.corpus import READABLE
+from fluidml.errors import FluidError, some_of
+from fluidml.formats.files import UserFile
+from fluidml.objects.analysing import Analysing
+from fluidml.objects.dataset import DataSet
+from fluidml.objects.labelset import LabelSet
+from fluidml.objects.mlpclassifier import MLPClassifier
+from fluidml.objects.mlpregressor import MLPRegressor
+from fluidml.plugin import (
+    Atom,
+    Attribute,
+    Changed,
+    FileToRead,
+    Settings,
+    Switch,
+    in_child,
+    message,
+    text_of,
+    wait_for,
+)
+from fluidml.plugin.base import Host
+from fluidml.plugin.parameters import point_of
+
+_ROWS_PER_PASS = 8
+# A model that is slower than the sound gets fresh rows, not a growing backlog.
+_UNANSWERED_ROWS = 64
+
+
+class _Target(Attribute[tuple[Atom, ...]]):
+    @property
+    def accepts(self) -> str:
+        return "a label or values, or off"
+
+    def parse(self, atoms: Sequence[Atom]) -> tuple[Atom, ...]:
+        given = tuple(atom for atom in atoms if atom != "")
+        if given in ((), ("off",)):
+            return ()
+        if any(isinstance(atom, str) for atom in given):
+            limits.check(len(given), limits.ID_BYTES, "words in a label")
+            text_of(" ".join(map(text_of, given)))
+        else:
+            point_of(given)
+        return given
+
+    def atoms(self, value: tuple[Atom, ...]) -> tuple[Atom, ...]:
+        return value or ("off",)
+
+
+class Listener(Streaming, Analysing[None]):
+    """Analyses live sound at each onset or hop. It records the rows as examples, or emits a model's answers."""
+
+    channels = channels_attribute((1,), "The device's inputs to average, counted from 1.")
+    file = TextOrOff("", "A sound file to hear in place of the device, at its own speed; then it stops.")
+    record = Switch(
+        False, "While 1, rows are added to inputs, and label to targets, and the model is not asked."
+    )
+    inputs = TextOrOff("", "The dataset that it records into.")
+    targets = TextOrOff("", "The labelset, or dataset, that gets label for each recorded row.")
+    label = _Target((), "What is being played: a label, or the values that a regressor is to give for it.")
+    voice = TextOrOff("", "A voice that plays each result or, with no model, each row.")
+    adopt = Switch(True, "If the model remembers other analysis settings: 1 uses those, 0 refuses to listen.")
+    timestamps = Switch(False, "Whether point, result and recorded begin with the sound's time in seconds.")
+
+    events: ClassVar[Mapping[str, str]] = {
+        **Streaming.events,
+        "result": "`answer...`: the model's label or values for a row.",
+        "point": "`values...`: a row, when there is no model.",
+        "recorded": "`id`: a row has been added to inputs.",
+    }
+
+    def __init__(self, name: str, host: Host) -> None:
+        super().__init__(name, host)
+        self._order = Analyse(Analysis(), 0)
+        self._own: tuple[Settings, Analysis] | None = None
+        self._adopted: tuple[Analysis, Analysis] | None = None
+        self._client = CallbackClient(self._answered)
+        self._asked: dict[Atom | None, Row] = {}
+        self._rows = 0
+
+    @message(reply="rows")
+    async def process(
+        self,
+        soundfile: FileToRead,
+        inputs: Changed[DataSet] | None = None,
+        targets: Changed[LabelSet] | Changed[DataSet] | None = None,
+    ) -> int:
+        """Hear a whole sound file as fast as possible. Given sets, it records there, under label; else it emits."""
+        analysis = self._listening()
+        model = self.host.find(self.model) if self.model and inputs is None else None
+        if targets is not None and not self.label:
+            raise FluidError("badargs", "say what the file holds first: send label, or add @label")
+        rows, samplerate = await in_child(_rows_of, soundfile, analysis)
+        for number, (values, position) in enumerate(zip(*rows, strict=True)):
+            if number % _ROWS_PER_PASS == 0:
+                await wait_for(seconds=0)
+            seconds, point = int(position) / samplerate, values.tolist()
+            if inputs is not None:
+                label = () if targets is None else self.label
+                self._tell("recorded", seconds, [inputs.append(point, with_=targets, target=label)])
+            elif model is not None:
+                self._tell("result", seconds, await answer_of(model, point))
+            else:
+                self._tell("point", seconds, point)
+        return len(rows.values)
+
+    @message()
+    def imprint(self, network: Changed[MLPClassifier] | Changed[MLPRegressor]) -> None:
+        """Have a fitted network remember these analysis settings, also in its file. An endless fit is cancelled."""
+        network.content = replace(network.fitted(), analysis=orjson.dumps(self.analysis().to_json()).decode())
+
+    def setup(self) -> Setup:
+        if self._listening().per == "file" and not self.file:
+            raise FluidError("badargs", "live sound has no end, so per must be onset, frame or slice")
+        return self.device_setup()
+
+    def follow(self, process: AudioProcess, is_new: bool) -> None:
+        analysis = self._listening()
+        if is_new or analysis != self._order.analysis:
+            self._order = Analyse(analysis, self._order.generation + 1)
+            process.send(self._order)
+
+    def take(self, report: Any) -> None:
+        if isinstance(report, Row) and report.generation == self._order.generation:
+            try:
+                self._use(report)
+            except FluidError as error:
+                self.advise(error.text)
+
+    def _listening(self) -> Analysis:
+        """Its own analysis, or the one that the model was taught with."""
+        if self._own is None or self._own[0] is not self.settings:
+            self._own = self.settings, self.analysis()
+        own = self._own[1]
+        for model in self.linked_models().values():
+            if text := getattr(model.content, "analysis", ""):
+                taught = _remembered(text, model.name)
+                if taught != own and not self.adopt:
+                    problem = f'"{model.name}" was taught with {_differences(taught, own)}'
+                    raise FluidError("shape", f"{problem}. Set the same here, or adopt 1.")
+                if taught != own and (taught, own) != self._adopted:
+                    self._adopted = taught, own
+                    self.warn(f'listening as "{model.name}" was taught, with {_differences(taught, own)}')
+                return taught
+        return own
+
+    def _use(self, row: Row) -> None:
+        if self.record:
+            if not self.inputs or (self.targets and not self.label):
+                lacking = "label" if self.inputs else "inputs"
+                raise FluidError("badargs", f"nothing is recorded until you set {lacking}")
+            options = {"with": (self.targets,), "target": self.label} if self.targets else {}
+            self._ask(row, self.inputs, "append", options)
+        elif not self.model:
+            self._deliver("point", row, row.values)
+        elif len(self._asked) < _UNANSWERED_ROWS:
+            self._ask(row, self.model, query_of(self.host.find(self.model)).name, {})
+        else:
+            self.studio.totals["overruns"] += 1
+            self.advise(f'"{self.model}" cannot keep up with the sound, so rows are left out')
+
+    def _ask(self, row: Row, name: str, question: str, options: Mapping[str, Sequence[Atom]]) -> None:
+        self._rows += 1
+        self._asked[self._rows] = row
+        self.host.submit(Request(self._client, name, question, row.values, options, tag=self._rows))
+
+    def _answered(self, reply: Reply) -> None:
+        if reply.final:
+            # Not now, when the request that is being answered is still the current one.
+            self.host.waits.soon.append(lambda: self._conclude(reply, self._asked.pop(reply.tag, None)))
+
+    def _conclude(self, reply: Reply, row: Row | None) -> None:
+        if reply.name == "error":
+            self.advise(reply.values[2])
+        elif row is not None and reply.name == "append":
+            self._tell("recorded", row.seconds, reply.values)
+        elif row is not None:
+            self._deliver("result", row, reply.values)
+
+    def _deliver(self, event: str, row: Row, values: Sequence[Atom]) -> None:
+        self._tell(event, row.seconds, values)
+        self.studio.latencies.append(perf_counter() - row.absent_at)
+        if self.voice:
+            self.host.submit(Request(self._client, self.voice, "play", values, quiet=True))
+
+    def _tell(self, event: str, seconds: float, values: Sequence[Atom]) -> None:
+        is_point = all(type(value) is float for value in values)
+        # As an array, a long point is sent in pieces.
+        self.emit(event, *[seconds] * self.timestamps, *([np.array(values)] if is_point else values))
+
+
+def _rows_of(file: UserFile, analysis: Analysis) -> tuple[Rows, int]:
+    path = file.checked(READABLE)
+    with Sound(path) as sound:
+        return analyse_file(path, Analyser(analysis)), sound.samplerate
+
+
+@lru_cache(maxsize=16)
+def _remembered(text: str, model: str) -> Analysis:
+    try:
+        return Analysis.from_json(orjson.loads(text))
+    except FluidError as error:
+        raise FluidError("file", f'the analysis that "{model}" remembers is unusable: {error}') from None
+
+
+def _differences(taught: Analysis, own: Analysis) -> str:
+    """
+    >>> _differences(Analysis(per="frame"), Analysis())
+    'per frame (not onset)'
+    """
+    theirs, ours = dict(_flat(taught)), dict(_flat(own))
+    return some_of(
+        [
+            f"{name} {value} (not {ours[name]})"
+            for name, value in theirs.items()
+            if ours.get(name, value) != value
+        ]
+    )
+
+
+def _flat(analysis: Analysis) -> Iterator[tuple[str, str]]:
+    yield "descriptors", " ".join(each.kind() for each in analysis.descriptors)
+    yield "slicer", analysis.slicer.kind()
+    for part in (analysis, *analysis.descriptors, analysis.fft, analysis.slicer, analysis.stats):
+        for name in part.rules():
+            value = getattr(part, name)
+            text = " ".join(value) if isinstance(value, tuple) else str(value).removesuffix(".0")
+            yield name if part is analysis else f"{part.kind()} {name}", text

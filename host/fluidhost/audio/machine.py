@@ -1,0 +1,65 @@
+"""The few operations that the callbacks need and Numba lacks. LLVM gives each processor its own barriers."""
+
+import contextlib
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+# No reference counts, so nothing can allocate; and division must not raise.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+_DOUBLES = types.CPointer(types.float64)
+TICK = types.float64(_DOUBLES, types.int64, _DOUBLES, types.int64, types.float64)
+"""A compiled synth: its parameters and their count, its state and its size, and the rate."""
+
+
+def c_function(signature: Any, function: Callable[..., Any]) -> Any:
+    """Compiled once for each installation, or at each start if there is no folder to keep it in."""
+    with contextlib.suppress(RuntimeError):
+        return numba.cfunc(signature, cache=True, **OPTIONS)(function)
+    return numba.cfunc(signature, **OPTIONS)(function)
+
+
+def _slot(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    return builder.gep(context.make_array(signature.args[0])(context, builder, args[0]).data, [args[1]])
+
+
+def _load_acquire(typing: Any, words: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load_atomic(_slot(context, builder, signature, args), "acquire", 8)
+
+    return types.int64(words, types.intp), generate
+
+
+def _store_release(typing: Any, words: Any, index: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store_atomic(args[2], _slot(context, builder, signature, args), "release", 8)
+        return context.get_dummy_value()
+
+    return types.void(words, types.intp, types.int64), generate
+
+
+def _pointer(typing: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.inttoptr(args[0], context.get_value_type(types.voidptr))
+
+    return types.voidptr(types.int64), generate
+
+
+def _call_tick(typing: Any, address: Any, parameters: Any, state: Any, samplerate: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = ir.FunctionType(ir.DoubleType(), [context.get_value_type(each) for each in TICK.args])
+        first, second = (context.make_array(signature.args[n])(context, builder, args[n]) for n in (1, 2))
+        function = builder.inttoptr(args[0], kind.as_pointer())
+        return builder.call(function, [first.data, first.nitems, second.data, second.nitems, args[3]])
+
+    return types.float64(types.int64, parameters, state, types.float64), generate
+
+
+load_acquire: Callable[..., int] = intrinsic(_load_acquire)
+store_release: Callable[..., None] = intrinsic(_store_release)
+pointer: Callable[..., Any] = intrinsic(_pointer)
+call_tick: Callable[..., float] = intrinsic(_call_tick)

@@ -1,0 +1,144 @@
+"""The scheduler's end of an audio process."""
+
+import os
+import socket
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from threading import Event, Thread
+from typing import TYPE_CHECKING, Any
+
+from fluidhost.audio.wire import CLOSING_SECONDS, Setup, packed, unpacked
+
+if TYPE_CHECKING:
+    from fluidhost.host import Loop
+
+# A few rows, so that a backlog of them cannot keep requests waiting.
+_BYTES_PER_PASS = 2048
+_RESEND_SECONDS = 0.005
+
+
+class AudioProcess:
+    """It belongs to the scheduler and never blocks. A thread of its own starts the process and awaits its end."""
+
+    def __init__(
+        self,
+        loop: "Loop",
+        setup: Setup,
+        on_report: Callable[["AudioProcess", Any], None],
+        on_exit: Callable[["AudioProcess", str], None],
+        after: list["AudioProcess"],
+    ) -> None:
+        """`after` are processes that may still hold the device."""
+        self.setup = setup
+        self._loop, self._on_report, self._on_exit = loop, on_report, on_exit
+        self._socket, theirs = socket.socketpair()
+        self._socket.setblocking(False)
+        self._received = bytearray()
+        self._sending = b""
+        self._orders: dict[type, object] = {}
+        self._ending = Event()
+        loop.add_reader(self._socket, self._read)
+        post = loop.post
+        self.keeper = Thread(
+            target=_keep,
+            args=(
+                theirs,
+                self._ending,
+                [each.keeper for each in after],
+                lambda how: post(lambda _: self._exited(how)),
+            ),
+            name="fluidml-audio",
+            daemon=True,
+        )
+        self.keeper.start()
+        self.send(setup)
+
+    def send(self, order: object) -> None:
+        """If the process is behind, this takes the place of an unsent order of the same type."""
+        self._orders[type(order)] = order
+        if not self._sending:
+            self._write()
+
+    def end(self) -> None:
+        """`on_exit` is called once the process has gone."""
+        self._ending.set()
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_WR)
+
+    def _write(self) -> None:
+        while not self._ending.is_set() and (self._sending or self._orders):
+            if not self._sending:
+                self._sending = packed(self._orders.pop(next(iter(self._orders))))
+            try:
+                self._sending = self._sending[self._socket.send(self._sending) :]
+            except BlockingIOError:
+                self._loop.timers.after(_RESEND_SECONDS, self._write)
+                return
+            except OSError:
+                return  # It has gone, as `_read` will find.
+
+    def _read(self) -> bool:
+        if self._socket.fileno() < 0:
+            return False
+        try:
+            data = self._socket.recv(_BYTES_PER_PASS)
+        except BlockingIOError:
+            return False
+        except OSError:
+            data = b""
+        if not data:
+            self._ending.set()
+            self._loop.remove_reader(self._socket)
+        self._received += data
+        for report in unpacked(self._received):
+            self._on_report(self, report)
+        return bool(data)
+
+    def _exited(self, how: str) -> None:
+        while self._read():
+            pass
+        if self._socket.fileno() >= 0:
+            self._loop.remove_reader(self._socket)
+        self._on_exit(self, how)
+
+
+def _keep(theirs: socket.socket, ending: Event, earlier: list[Thread], tell: Callable[[str], None]) -> None:
+    for keeper in earlier:
+        keeper.join()
+    try:
+        with theirs:
+            if ending.is_set():
+                return tell("was not needed")
+            process = _spawn(theirs)
+    except OSError as error:
+        return tell(f"could not start ({error.strerror})")
+    ending.wait()
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(CLOSING_SECONDS + 1)
+    process.kill()
+    return tell(f"ended with status {process.wait()}")
+
+
+def _spawn(theirs: socket.socket) -> "subprocess.Popen[bytes]":
+    command = [sys.executable, "-P", "-m", "fluidhost.audio.worker"]
+    environment = os.environ | {
+        "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+    # Out of reach of the terminal's Ctrl-C, so that it can fade out and finish its file.
+    if sys.platform == "win32":
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=environment,
+            creationflags=subprocess.CREATE_NEW_PROCESS_GROUP,
+        )
+        assert process.stdin is not None and process.stdout is not None
+        with process.stdin, process.stdout:
+            # It names itself, because a virtual environment's python.exe only launches the real one.
+            process.stdin.write(theirs.share(int(process.stdout.readline() or process.pid)))
+        return process
+    return subprocess.Popen(command, stdin=theirs.fileno(), env=environment, start_new_session=True)

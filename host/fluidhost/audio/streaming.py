@@ -1,0 +1,284 @@
+"""What `listener` and `voice` share: a stream that follows their attributes, and comes back when its device does."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, ClassVar, cast
+
+from fluidhost.audio.models import TextOrOff
+from fluidhost.audio.process import AudioProcess
+from fluidhost.audio.studio import Studio
+from fluidhost.audio.synths import Synth
+from fluidhost.audio.wire import Counts, Finished, Opened, Setup
+from fluidhost.scheduler.calls import Call
+from fluidml import limits
+from fluidml.errors import FluidError
+from fluidml.plugin import Integer, Integers, Object, Order, Settings, Signal, Switch, message, wait_for
+from fluidml.plugin.base import BaseObject, Host
+
+if TYPE_CHECKING:
+    from fluidhost.host import Loop
+
+_FIRST_RETRY_SECONDS = 0.5
+_LONGEST_RETRY_SECONDS = 8.0
+# Enough for a small computer to compile every descriptor.
+_OPENING_SECONDS = 300
+_REPEATED_WARNING_SECONDS = 10.0
+
+
+def channels_attribute(default: tuple[int, ...], doc: str) -> Integers:
+    def tidy(numbers: tuple[int, ...]) -> tuple[int, ...]:
+        if numbers in ((), (0,)):
+            return default
+        if not all(1 <= number <= limits.AUDIO_CHANNELS for number in numbers):
+            raise FluidError("badargs", f"channels are numbered from 1 to {limits.AUDIO_CHANNELS}")
+        return tuple(sorted(set(numbers)))
+
+    return Integers(default, doc, tidy=tidy)
+
+
+class Streaming(Object[None]):
+    device = TextOrOff(
+        "", "A name, part of one or a number from `fluidml devices`; off is the system's choice."
+    )
+    devicerate = Integer(0, "The rate to open the device at; 0 is its own.", low=0, high=limits.SAMPLE_RATE)
+    blocksize = Integer(0, "Samples in each block; 0 lets the driver choose.", low=0, high=8192)
+    running = Switch(
+        False, "While 1 it keeps its stream open: it waits for a missing device, also after a restart."
+    )
+    model = TextOrOff("", "The model or pipeline that it asks.")
+
+    events: ClassVar[Mapping[str, str]] = {
+        **Object.events,
+        "state": "`state`: stopped, starting, running, or waiting for a device that has failed.",
+    }
+
+    host: "Loop"
+
+    def __init__(self, name: str, host: Host) -> None:
+        super().__init__(name, host)
+        self.studio = Studio.of(self.host)
+        self.stream: AudioProcess | None = None
+        self._ending: list[AudioProcess] = []
+        self._opened: Opened | None = None
+        self._counts = Counts()
+        self._state = "stopped"
+        self._moved = Signal()
+        self._problem: FluidError | None = None
+        self._tried: Setup | None = None
+        self._timer: int | None = None
+        self._retry_seconds = _FIRST_RETRY_SECONDS
+        self._is_awaited = self._is_due = False
+        self._model_names: set[str] = set()
+        self._warned_at: dict[str, float] = {}
+
+    @message(Order.ATTRIBUTES, reply="device samplerate", sets_attributes=True)
+    async def start(self) -> tuple[str, int]:
+        """Set running to 1, and answer once the sound flows. The sender then hears its events."""
+        call = cast(Call, self.host.turn)
+        if given := call.overrides:
+            raise FluidError(
+                "badargs", f"start takes no attributes. Set {min(given)} first, then send start."
+            )
+        was_running = self.running
+        self.host.audience.watch(call.request, self, True)
+        self._problem = None
+        if self.stream is None:
+            self._tried = None
+        self.set_attributes(running=True)
+        self._is_awaited = True
+        try:
+            await self._reviewed()
+            while self.stream is not None and self._opened is None:
+                await wait_for(self._moved)
+        finally:
+            self._is_awaited = False
+        if self._problem is not None or self._opened is None:
+            self.set_attributes(running=was_running)
+            raise self._problem or FluidError("cancelled", "it was stopped before the sound began")
+        return self._opened
+
+    @message(Order.ATTRIBUTES, sets_attributes=True)
+    async def stop(self) -> None:
+        """Set running to 0, and answer once the device or file is closed."""
+        self.set_attributes(running=False)
+        await self._reviewed()
+        while self._ending:
+            await wait_for(self._moved)
+
+    @message(Order.NOW, reply="state blocks dropouts overruns")
+    def status(self) -> tuple[str, int, int, int]:
+        """Give the state, and count the latest stream's blocks, the driver's dropouts and the blocks not analysed."""
+        return self._state, *self._counts[:3]
+
+    def setup(self) -> Setup:
+        """What the attributes ask for. Raises if they cannot be met."""
+        raise NotImplementedError
+
+    def follow(self, process: AudioProcess, is_new: bool) -> None:
+        """Tell an open stream what has changed."""
+        raise NotImplementedError
+
+    def take(self, report: Any) -> None:
+        """A report from the open stream."""
+
+    def model_changed(self) -> None:
+        """The model, or one of its stages, has new content or attributes."""
+
+    def uses(self, settings: Settings) -> Sequence[str]:
+        return [settings["model"]] if settings["model"] else []
+
+    def accept(self, settings: Settings) -> None:
+        turn = self.host.turn
+        # Rows come between requests, when events reach only watchers.
+        if settings["running"] and not self.latest_settings["running"] and isinstance(turn, Call):
+            self.host.audience.watch(turn.request, self, True)
+        self.review_soon()
+
+    def notice(self, changed: BaseObject[Any]) -> None:
+        if changed.name in self._model_names:
+            self.review_soon()
+            self.model_changed()
+
+    def review_soon(self) -> None:
+        if not self._is_due:
+            self._is_due = True
+            self.host.waits.soon.append(self._review)
+
+    def close(self) -> None:
+        self.studio.members.pop(self, None)
+        self._end_stream()
+
+    def advise(self, text: str) -> None:
+        """A warning that may apply to every row."""
+        now = self.host.now()
+        self._warned_at = {
+            each: at for each, at in self._warned_at.items() if now - at < _REPEATED_WARNING_SECONDS
+        }
+        if text not in self._warned_at and len(self._warned_at) < 8:
+            self._warned_at[text] = now
+            self.warn(text)
+
+    def device_setup(self, synth: Synth | None = None) -> Setup:
+        settings = self.settings
+        file = self.host.directory.roots.locate(settings["file"], None) if settings["file"] else None
+        return Setup(self.device, file, settings["channels"], self.devicerate, self.blocksize, synth)
+
+    def linked_models(self) -> Mapping[str, BaseObject[Any]]:
+        linked = self.host.turn.linked if isinstance(self.host.turn, Call) else None
+        directory = self.host.directory
+        return directory.linked_by(self, self.settings, directory.objects if linked is None else linked)
+
+    async def _reviewed(self) -> None:
+        self.review_soon()
+        await wait_for(seconds=0)
+
+    def _review(self) -> None:
+        """Make the stream what the attributes say. This runs between requests."""
+        self._is_due = False
+        if self.host.directory.objects.get(self.name) is not self or self.host.halting:
+            return
+        self.studio.members[self] = None
+        models = self.linked_models().values()
+        self._model_names = {name for each in (self, *models) for name in each.uses(each.settings) or ()}
+        if not self.running:
+            self._end_stream()
+            self._tried = self._problem = None
+            self._enter("stopped")
+            return
+        try:
+            wanted = self.setup()
+            if not hasattr(self.host, "add_reader"):
+                raise FluidError("denied", "this host cannot open a stream")
+        except FluidError as error:
+            self._tried = None
+            self._fail(error)
+            return
+        is_new = wanted != self._tried
+        if is_new:
+            self._begin(wanted)
+        if self.stream is not None:
+            self.follow(self.stream, is_new)
+
+    def _begin(self, setup: Setup) -> None:
+        self._end_stream()
+        self._tried, self._opened = setup, None
+        try:
+            limits.check(
+                len(self.studio.processes) - len(self._ending) + 1, limits.AUDIO_STREAMS, "audio streams"
+            )
+        except FluidError as error:
+            self._fail(error)
+            return
+        self._counts = Counts()
+        self.stream = AudioProcess(self.host, setup, self._hear, self._exited, self._ending)
+        self.studio.processes.add(self.stream)
+        late = FluidError("busy", f"the device did not open in {_OPENING_SECONDS} s")
+        self._timer = self.host.timers.after(_OPENING_SECONDS, lambda: self._fail(late))
+        # Each further attempt at a missing device is not news.
+        if self._problem is None:
+            self._enter("starting")
+
+    def _end_stream(self) -> None:
+        self._cancel_timer()
+        if self.stream is not None:
+            self.stream.end()
+            self._ending.append(self.stream)
+            self.stream = None
+
+    def _hear(self, process: AudioProcess, report: Any) -> None:
+        if process is not self.stream:
+            if isinstance(report, FluidError) and process.setup.file and self._opened:
+                self.warn(report.text)
+        elif isinstance(report, Opened):
+            self._cancel_timer()
+            self._opened, self._problem, self._retry_seconds = report, None, _FIRST_RETRY_SECONDS
+            self.host.log.info(f"{self.name} opened {report.device} at {report.samplerate} Hz")
+            self._enter("running")
+        elif isinstance(report, FluidError):
+            self._fail(report)
+        elif isinstance(report, Finished):
+            self._end_stream()
+            self.set_attributes(running=False)
+        else:
+            self.take(report)
+            if isinstance(report, Counts):
+                for name, now, before in zip(Counts._fields, report, self._counts, strict=True):
+                    self.studio.totals[name] += now - before
+                self._counts = report
+
+    def _exited(self, process: AudioProcess, how: str) -> None:
+        if process is self.stream:
+            self._fail(FluidError("internal", f"its audio process {how}"))
+        self._ending.remove(process)
+        self.studio.processes.discard(process)
+        self._moved.fire()
+
+    def _fail(self, error: FluidError) -> None:
+        self._end_stream()
+        is_news = self._problem is None or self._problem.text != error.text
+        self._problem = error.with_traceback(None)
+        # A file will not mend itself, and starting again would play or write it twice.
+        gives_up = self._tried is not None and self._tried.file is not None
+        if is_news and not self._is_awaited:
+            self.warn(error.text if gives_up else f"{error.text.rstrip('.')}. It keeps trying until stop.")
+        if gives_up and not self._is_awaited:
+            self.set_attributes(running=False)
+            return
+        if self._tried is not None:
+            self._timer = self.host.timers.after(self._retry_seconds, self._retry)
+            self._retry_seconds = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
+        self._enter("waiting")
+
+    def _retry(self) -> None:
+        self._tried = self._timer = None
+        self._review()
+
+    def _cancel_timer(self) -> None:
+        if self._timer is not None:
+            self.host.timers.cancel(self._timer)
+            self._timer = None
+
+    def _enter(self, state: str) -> None:
+        if state != self._state:
+            self._state = state
+            self.emit("state", state)
+        self._moved.fire()

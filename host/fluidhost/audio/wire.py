@@ -1,0 +1,82 @@
+"""What the scheduler and an audio process tell each other. Only our own processes write these pickles."""
+
+import pickle
+import struct
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from fluidhost.audio.synths import Synth
+from fluidml.descriptors import Analysis
+from fluidml.formats.files import UserFile
+
+_LENGTH = struct.Struct("<I")
+# How long a process has to close its device. PortAudio can wait minutes for one that has gone.
+CLOSING_SECONDS = 4.0
+
+
+class Setup(NamedTuple):
+    """The first order: all that cannot change while a stream is open."""
+
+    device: str
+    file: UserFile | None
+    channels: tuple[int, ...]
+    samplerate: int
+    blocksize: int
+    synth: Synth | None = None
+    """None for input."""
+
+
+class Analyse(NamedTuple):
+    analysis: Analysis
+    generation: int
+
+
+class Targets(NamedTuple):
+    """Where a voice is to glide to."""
+
+    gain: float
+    smoothing_seconds: float
+    parameters: tuple[float, ...]
+
+
+class Opened(NamedTuple):
+    device: str
+    samplerate: int
+
+
+class Counts(NamedTuple):
+    blocks: int = 0
+    dropouts: int = 0
+    """Blocks that the driver flagged as following a gap."""
+    overruns: int = 0
+    """Blocks dropped because analysis was too far behind."""
+    faults: int = 0
+    """Blocks in which a synth raised or gave no finite sample."""
+
+
+class Row(NamedTuple):
+    generation: int
+    seconds: float
+    values: list[float]
+    absent_at: float
+    """When its last sample had not yet arrived, by `time.perf_counter`, which all processes share."""
+
+
+class Finished(NamedTuple):
+    """The sound file has been played to its end."""
+
+
+def packed(message: object) -> bytes:
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return _LENGTH.pack(len(data)) + data
+
+
+def unpacked(received: bytearray) -> Iterator[Any]:
+    """Take the whole messages out of `received`."""
+    while len(received) >= _LENGTH.size:
+        end = _LENGTH.size + _LENGTH.unpack_from(received)[0]
+        if len(received) < end:
+            return
+        message = pickle.loads(received[_LENGTH.size : end])
+        del received[:end]
+        yield message
