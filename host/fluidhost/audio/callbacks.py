@@ -12,10 +12,10 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba import carray, types
+from numba import types
 from numpy.typing import NDArray
 
-from fluidhost.audio.machine import OPTIONS, c_function, call_tick, load_acquire, pointer, store_release
+from fluidhost.audio.machine import OPTIONS, array_at, c_function, call_tick, load_acquire, store_release
 from fluidhost.audio.wire import Counts
 
 Words = NDArray[np.int64]
@@ -34,8 +34,9 @@ _CONTINUE = 0
 _LOUDEST_INPUT = 1e6
 # Keeps a glide to 0 out of the denormals, which are slow.
 _NEARLY_NOTHING = 1e-30
-_VOID = types.voidptr
-SIGNATURE = types.intc(_VOID, _VOID, types.ulong, _VOID, types.ulong, _VOID)
+# Pointers are taken as integers, which every system passes in the same way.
+_POINTER = types.intp
+SIGNATURE = types.intc(_POINTER, _POINTER, types.ulong, _POINTER, types.ulong, _POINTER)
 
 
 def _compiled(function: Any) -> Any:
@@ -52,18 +53,18 @@ def _add_to(header: Words, slot: int, amount: int) -> None:
 _add = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(_add_to)
 
 
-def capture(source: Any, _output: Any, frames: int, _times: Any, flags: int, shared: Any) -> int:
+def capture(source: int, _output: int, frames: int, _times: int, flags: int, shared: int) -> int:
     """Mix the chosen channels into the ring. A block that does not fit is dropped whole."""
-    header = carray(shared, _HEADER_WORDS, np.int64)
+    header = array_at(shared, _HEADER_WORDS, np.int64)
     count, channels, capacity = np.int64(frames), header[CHANNELS], header[CAPACITY]
     written = header[WRITTEN]
     if written + count - load_acquire(header, READ) > capacity:
         _add(header, LOST_SAMPLES, count)
         _add(header, OVERRUNS, 1)
     else:
-        block = carray(source, count * channels, np.float32)
-        ring = carray(pointer(header[RING]), capacity, np.float32)
-        weights = carray(pointer(header[WEIGHTS]), channels, np.float32)
+        block = array_at(source, count * channels, np.float32)
+        ring = array_at(header[RING], capacity, np.float32)
+        weights = array_at(header[WEIGHTS], channels, np.float32)
         for frame in range(count):
             total = 0.0
             for channel in range(channels):
@@ -77,41 +78,40 @@ def capture(source: Any, _output: Any, frames: int, _times: Any, flags: int, sha
     return _CONTINUE
 
 
-def play(_input: Any, output: Any, frames: int, _times: Any, flags: int, shared: Any) -> int:
+def play(_input: int, output: int, frames: int, _times: int, flags: int, shared: int) -> int:
     """Take the newest order from the ring, and glide towards it while the synth gives each sample."""
-    header = carray(shared, _HEADER_WORDS, np.int64)
+    header = array_at(shared, _HEADER_WORDS, np.int64)
     count, channels, capacity, width = np.int64(frames), header[CHANNELS], header[CAPACITY], header[WIDTH]
-    block = carray(output, count * channels, np.float32)
-    ring = carray(pointer(header[RING]), capacity, np.float32)
-    weights = carray(pointer(header[WEIGHTS]), channels, np.float32)
-    state = carray(pointer(header[STATE]), header[STATE_SIZE], np.float64)
+    block = array_at(output, count * channels, np.float32)
+    ring = array_at(header[RING], capacity, np.float32)
+    weights = array_at(header[WEIGHTS], channels, np.float32)
+    state = array_at(header[STATE], header[STATE_SIZE], np.float64)
     # The order, two stages of smoothing, and a copy that the synth cannot spoil.
-    glide = carray(pointer(header[GLIDE]), (4, width), np.float64)
-    parameters = carray(
-        pointer(header[GLIDE] + 8 * (3 * width + EXTRA_VALUES)), width - EXTRA_VALUES, np.float64
-    )
+    glide = array_at(header[GLIDE], 4 * width, np.float64)
+    halfway, current, copy = width, 2 * width, 3 * width
+    parameters = array_at(header[GLIDE] + 8 * (copy + EXTRA_VALUES), width - EXTRA_VALUES, np.float64)
 
     written = load_acquire(header, WRITTEN)
     if written != header[READ]:
         is_first = header[READ] == 0
         for each in range(width):
-            glide[0, each] = ring[(written - width + each) & (capacity - 1)] + _NEARLY_NOTHING
+            glide[each] = ring[(written - width + each) & (capacity - 1)] + _NEARLY_NOTHING
             if is_first and each >= EXTRA_VALUES:  # Only the gain fades in.
-                glide[1, each] = glide[2, each] = glide[0, each]
+                glide[halfway + each] = glide[current + each] = glide[each]
         store_release(header, READ, written)
 
-    pace, is_faulty = glide[0, _PACE], False
+    pace, is_faulty = glide[_PACE], False
     for frame in range(count):
         # Two poles, so that not even the slope of a parameter jumps.
         for each in range(_GAIN, width):
-            glide[1, each] += pace * (glide[0, each] - glide[1, each])
-            glide[2, each] += pace * (glide[1, each] - glide[2, each])
-            glide[3, each] = glide[2, each]
+            glide[halfway + each] += pace * (glide[each] - glide[halfway + each])
+            glide[current + each] += pace * (glide[halfway + each] - glide[current + each])
+            glide[copy + each] = glide[current + each]
         sample = 0.0
         if not is_faulty:
             sample = call_tick(header[TICK], parameters, state, float(header[RATE]))
             is_faulty = not math.isfinite(sample)
-            sample = 0.0 if is_faulty else min(1.0, max(-1.0, sample * glide[2, _GAIN]))
+            sample = 0.0 if is_faulty else min(1.0, max(-1.0, sample * glide[current + _GAIN]))
         for channel in range(channels):
             block[frame * channels + channel] = sample * weights[channel]
     if is_faulty:
@@ -179,7 +179,7 @@ class Shared:
         """Call the callback as a driver would, for a sound file. `block` has a column for each channel."""
         assert block.dtype == np.float32 and block.flags.c_contiguous and block.shape[1] == self.channels
         address = block.ctypes.data
-        self.callback.ctypes(address, address, len(block), None, flags, self.header.ctypes.data)
+        self.callback.ctypes(address, address, len(block), 0, flags, self.header.ctypes.data)
 
     def counts(self) -> Counts:
         return Counts(*(_load(self.header, slot) for slot in (BLOCKS, DROPOUTS, OVERRUNS, FAULTS)))

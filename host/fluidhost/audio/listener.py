@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 import numpy as np
 import orjson
 
-from fluidhost.audio.models import TextOrOff, answer_of, query_of
+from fluidhost.audio.models import TextOrOff, answer_of
 from fluidhost.audio.process import AudioProcess
 from fluidhost.audio.streaming import Streaming, channels_attribute
 from fluidhost.audio.wire import Analyse, Row, Setup
@@ -29,6 +29,7 @@ from fluidml.plugin import (
     Attribute,
     Changed,
     FileToRead,
+    Order,
     Settings,
     Switch,
     in_child,
@@ -37,6 +38,7 @@ from fluidml.plugin import (
     wait_for,
 )
 from fluidml.plugin.base import Host
+from fluidml.plugin.messages import Message
 from fluidml.plugin.parameters import point_of
 
 _ROWS_PER_PASS = 8
@@ -92,8 +94,8 @@ class Listener(Streaming, Analysing[None]):
         self._own: tuple[Settings, Analysis] | None = None
         self._adopted: tuple[Analysis, Analysis] | None = None
         self._client = CallbackClient(self._answered)
-        self._asked: dict[Atom | None, Row] = {}
-        self._rows = 0
+        self._quietly = Request(self._client, name, "result", quiet=True)
+        self._unanswered = 0
 
     @message(reply="rows")
     async def process(
@@ -104,7 +106,6 @@ class Listener(Streaming, Analysing[None]):
     ) -> int:
         """Hear a whole sound file as fast as possible. Given sets, it records there, under label; else it emits."""
         analysis = self._listening()
-        model = self.host.find(self.model) if self.model and inputs is None else None
         if targets is not None and not self.label:
             raise FluidError("badargs", "say what the file holds first: send label, or add @label")
         rows, samplerate = await in_child(_rows_of, soundfile, analysis)
@@ -115,8 +116,8 @@ class Listener(Streaming, Analysing[None]):
             if inputs is not None:
                 label = () if targets is None else self.label
                 self._tell("recorded", seconds, [inputs.append(point, with_=targets, target=label)])
-            elif model is not None:
-                self._tell("result", seconds, await answer_of(model, point))
+            elif self.model:
+                self._tell("result", seconds, await answer_of(self, self.model, point))
             else:
                 self._tell("point", seconds, point)
         return len(rows.values)
@@ -167,32 +168,33 @@ class Listener(Streaming, Analysing[None]):
                 lacking = "label" if self.inputs else "inputs"
                 raise FluidError("badargs", f"nothing is recorded until you set {lacking}")
             options = {"with": (self.targets,), "target": self.label} if self.targets else {}
-            self._ask(row, self.inputs, "append", options)
+            self.host.submit(
+                Request(self._client, self.inputs, "append", row.values, options, tag=row.seconds)
+            )
         elif not self.model:
             self._deliver("point", row, row.values)
-        elif len(self._asked) < _UNANSWERED_ROWS:
-            self._ask(row, self.model, query_of(self.host.find(self.model)).name, {})
+        elif self._unanswered < _UNANSWERED_ROWS and not self.host.halting:
+            call = self.host.intake.call(self._quietly, self, _PREDICT)
+            call.args = (row,)
+            self.host.admit(call)
         else:
-            self.studio.totals["overruns"] += 1
-            self.advise(f'"{self.model}" cannot keep up with the sound, so rows are left out')
+            self.advise("the model cannot keep up with the sound, so rows are left out")
 
-    def _ask(self, row: Row, name: str, question: str, options: Mapping[str, Sequence[Atom]]) -> None:
-        self._rows += 1
-        self._asked[self._rows] = row
-        self.host.submit(Request(self._client, name, question, row.values, options, tag=self._rows))
+    async def _predict(self, row: Row) -> None:
+        self._unanswered += 1
+        try:
+            self._deliver("result", row, await answer_of(self, self.model, row.values))
+        except FluidError as error:
+            self.advise(error.text)
+        finally:
+            self._unanswered -= 1
 
     def _answered(self, reply: Reply) -> None:
-        if reply.final:
-            # Not now, when the request that is being answered is still the current one.
-            self.host.waits.soon.append(lambda: self._conclude(reply, self._asked.pop(reply.tag, None)))
-
-    def _conclude(self, reply: Reply, row: Row | None) -> None:
+        # Not now, when the request that is being answered may still be the current one.
         if reply.name == "error":
-            self.advise(reply.values[2])
-        elif row is not None and reply.name == "append":
-            self._tell("recorded", row.seconds, reply.values)
-        elif row is not None:
-            self._deliver("result", row, reply.values)
+            self.host.waits.soon.append(lambda: self.advise(reply.values[2]))
+        elif isinstance(seconds := reply.tag, float):
+            self.host.waits.soon.append(lambda: self._tell("recorded", seconds, reply.values))
 
     def _deliver(self, event: str, row: Row, values: Sequence[Atom]) -> None:
         self._tell(event, row.seconds, values)
@@ -204,6 +206,9 @@ class Listener(Streaming, Analysing[None]):
         is_point = all(type(value) is float for value in values)
         # As an array, a long point is sent in pieces.
         self.emit(event, *[seconds] * self.timestamps, *([np.array(values)] if is_point else values))
+
+
+_PREDICT = Message(Listener._predict, Order.NOW)
 
 
 def _rows_of(file: UserFile, analysis: Analysis) -> tuple[Rows, int]:

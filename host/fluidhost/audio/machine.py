@@ -42,11 +42,18 @@ def _store_release(typing: Any, words: Any, index: Any, value: Any) -> Any:
     return types.void(words, types.intp, types.int64), generate
 
 
-def _pointer(typing: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.inttoptr(args[0], context.get_value_type(types.voidptr))
+def _array_at(typing: Any, address: Any, length: Any, kind: Any) -> Any:
+    """As `numba.carray`, which needs reference counts."""
+    array_type = types.Array(kind.instance_type, 1, "C")
 
-    return types.voidptr(types.int64), generate
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(array_type)(context, builder)
+        size = context.get_constant(types.intp, kind.instance_type.bitwidth // 8)
+        data = builder.inttoptr(args[0], array.data.type)
+        context.populate_array(array, data=data, shape=[args[1]], strides=[size], itemsize=size, meminfo=None)
+        return array._getvalue()
+
+    return array_type(types.intp, types.intp, kind), generate
 
 
 def _call_tick(typing: Any, address: Any, parameters: Any, state: Any, samplerate: Any) -> Any:
@@ -61,5 +68,5 @@ def _call_tick(typing: Any, address: Any, parameters: Any, state: Any, samplerat
 
 load_acquire: Callable[..., int] = intrinsic(_load_acquire)
 store_release: Callable[..., None] = intrinsic(_store_release)
-pointer: Callable[..., Any] = intrinsic(_pointer)
+array_at: Callable[..., Any] = intrinsic(_array_at)
 call_tick: Callable[..., float] = intrinsic(_call_tick)

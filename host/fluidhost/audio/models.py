@@ -1,17 +1,13 @@
-"""Asking a model of any type, or a pipeline, about one point."""
+"""Naming other objects in attributes, and asking models about a point."""
 
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from fluidml.atoms import Atom
-from fluidml.errors import FluidError
-from fluidml.plugin import Text
+from fluidml.objects.stages import Stage, Stages, through
+from fluidml.plugin import Atom, Text
 from fluidml.plugin.base import BaseObject
-from fluidml.plugin.messages import Message
-
-_QUERIES = ("predictpoint", "transformpoint", "knearest")
 
 
 class TextOrOff(Text):
@@ -29,21 +25,20 @@ class TextOrOff(Text):
         return super().atoms(value or "off")
 
 
-def query_of(model: BaseObject[Any]) -> Message:
-    for name in _QUERIES:
-        if name in model.messages:
-            return model.messages[name]
-    raise FluidError(
-        "badargs", f'"{model.name}" is a {model.type_name}, which cannot answer for a point. Name a model.'
-    )
+class StagesOrOff(Stages):
+    @property
+    def accepts(self) -> str:
+        return f"off, or {super().accepts}"
+
+    def parse(self, atoms: Sequence[Atom]) -> tuple[Stage, ...]:
+        return () if tuple(atoms) == ("off",) else super().parse(atoms)
+
+    def atoms(self, value: tuple[Stage, ...]) -> tuple[Atom, ...]:
+        return super().atoms(value) or ("off",)
 
 
-async def answer_of(model: BaseObject[Any], point: Sequence[float]) -> list[Atom]:
-    """Within the running request, so the model is as that request sees it."""
-    query = query_of(model)
-    answer = query.function(model, point)
-    if query.is_async:
-        answer = await answer
+async def answer_of(owner: BaseObject[Any], stages: Sequence[Stage], point: Sequence[float]) -> list[Atom]:
+    answer = await through(owner, stages, point)
     if isinstance(answer, np.ndarray):
         return list(answer.tolist())
     return list(answer) if isinstance(answer, list | tuple) else [answer]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
-from fluidhost.audio.models import TextOrOff
+from fluidhost.audio.models import StagesOrOff, TextOrOff
 from fluidhost.audio.process import AudioProcess
 from fluidhost.audio.studio import Studio
 from fluidhost.audio.synths import Synth
@@ -44,7 +44,7 @@ class Streaming(Object[None]):
     running = Switch(
         False, "While 1 it keeps its stream open: it waits for a missing device, also after a restart."
     )
-    model = TextOrOff("", "The model or pipeline that it asks.")
+    model = StagesOrOff((), "The model or pipeline that it asks, or several objects, as a pipeline's stages.")
 
     events: ClassVar[Mapping[str, str]] = {
         **Object.events,
@@ -124,7 +124,7 @@ class Streaming(Object[None]):
         """The model, or one of its stages, has new content or attributes."""
 
     def uses(self, settings: Settings) -> Sequence[str]:
-        return [settings["model"]] if settings["model"] else []
+        return [stage.name for stage in settings["model"]]
 
     def accept(self, settings: Settings) -> None:
         turn = self.host.turn

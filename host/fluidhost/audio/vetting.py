@@ -11,7 +11,7 @@ import numba
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
 from fluidhost.audio.fm import fm
-from fluidhost.audio.machine import OPTIONS, TICK, c_function
+from fluidhost.audio.machine import TICK, c_function
 from fluidhost.audio.synths import Synth
 from fluidml.errors import FluidError, some_of
 
@@ -31,7 +31,7 @@ def compiled(synth: Synth) -> Any:
     if not synth.code:
         return c_function(TICK, fm)
     try:
-        inner = numba.njit(boundscheck=True, **OPTIONS)(pickle.loads(synth.code).py_func)
+        inner = numba.njit(boundscheck=True, error_model="numpy")(pickle.loads(synth.code).py_func)
 
         def tick(parameters: Any, count: int, state: Any, size: int, samplerate: float) -> float:
             # An exception that left a C function would take the GIL to be printed.
@@ -40,10 +40,15 @@ def compiled(synth: Synth) -> Any:
             except Exception:
                 return math.nan
 
-        function = numba.cfunc(TICK, **OPTIONS)(tick)
+        function = numba.cfunc(TICK, error_model="numpy")(tick)
     except (NumbaError, UnsupportedBytecodeError, RuntimeError, ImportError, NotImplementedError) as error:
         raise FluidError("badargs", f'the synth "{synth.name}" {_reason(error)}. {_RULES}.') from None
-    if calls := outside_calls(function):
+    # Where nothing allocates there is nothing to count references to, so their release never happens.
+    calls = outside_calls(function) - {"NRT_MemInfo_call_dtor"}
+    if any(re.search("NRT_.*(alloc|Allocate|new)", name) for name in calls):
+        problem = "allocates memory, as a new array, list or string does"
+        raise FluidError("badargs", f'the synth "{synth.name}" {problem}. Keep what it needs in its state.')
+    if calls:
         problem = f"calls {some_of(sorted(calls), 3)}, which could allocate, wait or need Python"
         raise FluidError("badargs", f'the synth "{synth.name}" {problem}. {_RULES}.')
     return function
@@ -72,8 +77,6 @@ def outside_calls(function: Any) -> set[str]:
 
 def _reason(error: Exception) -> str:
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
-    if "NRT" in text:
-        return "allocates memory, as a new array, list or string does; keep what it needs in its state"
     lines = [line.strip() for line in text.splitlines() if line.strip() and "pipeline" not in line]
     place = re.search(r'File "(?!.*(?:vetting\.py|numba))(.*)", line (\d+)', text)
     where = f" at line {place[2]}" if place else ""

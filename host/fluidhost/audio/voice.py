@@ -141,7 +141,7 @@ class Voice(Streaming):
     async def _parameters_for(self, point: Sequence[float]) -> tuple[float, ...]:
         if not self.model:
             return self._checked(point, "got")
-        return self._checked(await answer_of(self.host.find(self.model), point), f'but "{self.model}" gives')
+        return self._checked(await answer_of(self, self.model, point), "but the model gives")
 
     def _checked(self, values: Sequence[Atom], source: str) -> tuple[float, ...]:
         numbers = [value for value in values if not isinstance(value, str)]
