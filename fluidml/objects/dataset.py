@@ -90,10 +90,10 @@ class DataSet(Set[PointTable]):
         """Find the Euclidean distances to the nearest points, nearest first."""
         return (await self._nearest(values, numneighbours))[1]
 
-    def with_row(self, id: str, atoms: Sequence[Atom]) -> PointTable:
+    def with_row(self, table: PointTable, id: str, atoms: Sequence[Atom]) -> PointTable:
         values = point_of(atoms)
-        self._check_width(values)
-        return self.content.with_point(id, values)
+        self._check_width(table, values)
+        return table.with_point(id, values)
 
     def row_text(self, id: str) -> str:
         values = self.content[id]
@@ -105,14 +105,14 @@ class DataSet(Set[PointTable]):
     def listing(table: PointTable, offset: int) -> Iterator[tuple[Atom | Values, ...]]:
         return ((atom_of(id), values) for id, values in table.items(offset))
 
-    def _check_width(self, values: Sequence[float]) -> None:
-        cols = self.content.cols
+    def _check_width(self, table: PointTable, values: Sequence[float]) -> None:
+        cols = table.cols
         if cols and len(values) != cols:
             raise FluidError("shape", f"{self.name} takes {counted(cols, 'value')}, got {len(values)}")
 
     async def _nearest(self, values: Sequence[float], count: int) -> tuple[list[Atom], Rows]:
         table = self.snapshot().require_rows()
-        self._check_width(values)
+        self._check_width(table, values)
         if not 1 <= count <= len(table):
             raise FluidError(
                 "badargs", f"numneighbours must be from 1 to {len(table)}, the set's size; got {count}"

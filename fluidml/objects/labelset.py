@@ -69,8 +69,8 @@ class LabelSet(Set[LabelTable]):
         self.content = await low_priority(_merged, self.content, other.content, overwrite)
         return len(self.content)
 
-    def with_row(self, id: str, atoms: Sequence[Atom]) -> LabelTable:
-        return self.content.with_label(id, label_of(atoms))
+    def with_row(self, table: LabelTable, id: str, atoms: Sequence[Atom]) -> LabelTable:
+        return table.with_label(id, label_of(atoms))
 
     def row_text(self, id: str) -> str:
         return self.content[id][:60]

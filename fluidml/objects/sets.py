@@ -36,8 +36,8 @@ class Set(Object[Content]):
         """The content with the set's name, to hand off."""
         return Named(self.name, self.content)
 
-    def with_row(self, id: str, atoms: Sequence[Atom]) -> Content:
-        """The content with that row added or overwritten. Raises if `atoms` do not make a row of this set."""
+    def with_row(self, table: Content, id: str, atoms: Sequence[Atom]) -> Content:
+        """`table` with that row added or overwritten. Raises if `atoms` do not make a row of this set."""
         raise NotImplementedError
 
     def row_text(self, id: str) -> str:
@@ -58,7 +58,10 @@ class Set(Object[Content]):
         number = max(each.content.unused_number for each in sets)
         while any(str(number) in each.content for each in sets):
             number += 1
-        tables = [each.with_row(str(number), row) for each, row in zip(sets, (values, target), strict=False)]
+        tables = [
+            each.with_row(each.content, str(number), row)
+            for each, row in zip(sets, (values, target), strict=False)
+        ]
         for each, table in zip(sets, tables, strict=True):
             each.content = table
         return atom_of(str(number))
@@ -103,16 +106,19 @@ class Set(Object[Content]):
         return await here_if(offset <= _ROWS_PAGED_ON_SCHEDULER, work)
 
     def _add(self, id: str, atoms: Sequence[Atom], remedy: str) -> Atom:
-        if id in self.content:
+        before = self.content
+        after = self.with_row(before, id, atoms)
+        if len(after) == len(before):
             raise FluidError("exists", f'{self.name} already has the id "{id}". {remedy} overwrites it.')
-        return self._set(id, atoms)
+        self.content = after
+        return atom_of(id)
 
     def _update(self, id: str, atoms: Sequence[Atom]) -> Atom:
         self._require(id)
         return self._set(id, atoms)
 
     def _set(self, id: str, atoms: Sequence[Atom]) -> Atom:
-        self.content = self.with_row(id, atoms)
+        self.content = self.with_row(self.content, id, atoms)
         return atom_of(id)
 
     def _delete(self, id: str) -> Atom:

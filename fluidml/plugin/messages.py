@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from enum import Enum
+from enum import StrEnum
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar, get_type_hints
 
@@ -22,7 +22,7 @@ _PAGE_BYTES = 3800
 LONGEST_WHOLE_POINT = 512
 
 
-class Order(Enum):
+class Order(StrEnum):
     """What a message waits for, and what waits for it."""
 
     READS = "reads"

@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from types import NoneType, UnionType
@@ -71,6 +71,8 @@ class Parameter:
     python_name: str
     kind: Kind
     required: bool
+    convert: Callable[[Any, str], Any] | None
+    """None for names and paths, which the host resolves."""
     default: Any = None
     takes_rest: bool = False
     object_types: tuple[type, ...] = ()
@@ -88,6 +90,7 @@ class Parameter:
             python_name=parameter.name,
             kind=kind,
             required=required,
+            convert=_CONVERTERS.get(kind),
             default=None if required else parameter.default,
             takes_rest=kind in _TAKE_THE_REST,
             object_types=object_types,
@@ -99,26 +102,15 @@ class Parameter:
         return self.name + ("..." if self.takes_rest else "")
 
     def parse(self, atoms: Sequence[Atom], resolver: Resolver) -> Any:
-        kind = self.kind
-        if kind is Kind.POINT:
-            return point_of(atoms)
-        if kind is Kind.ATOMS:
-            return atoms
-        if kind is Kind.LABEL:
-            return label_of(atoms)
+        if self.takes_rest and self.convert:
+            return self.convert(atoms, self.name)
         if len(atoms) != 1:
             raise FluidError("badargs", f"@{self.name} takes one value, got {len(atoms)}")
         atom = atoms[0]
-        if kind is Kind.WORD:
-            return text_of(atom)
-        if kind is Kind.INTEGER or (self.or_integer and not isinstance(atom, str)):
+        if self.convert:
+            return self.convert(atom, self.name)
+        if self.or_integer and not isinstance(atom, str):
             return integer_of(atom, self.name)
-        if kind is Kind.NUMBER:
-            return number_of(atom, self.name)
-        if kind is Kind.SWITCH:
-            return number_of(atom, self.name) != 0
-        if kind is Kind.DOCUMENT:
-            return atom
         return resolver.resolve(self, atom if isinstance(atom, str) else text_of(atom))
 
 
@@ -139,6 +131,18 @@ def point_of(atoms: Sequence[Any]) -> Sequence[float]:
     for position, atom in enumerate(atoms, 1):
         number_of(atom, f"value {position} of the point")
     return atoms
+
+
+_CONVERTERS: dict[Kind, Callable[[Any, str], Any]] = {
+    Kind.POINT: lambda atoms, _: point_of(atoms),
+    Kind.ATOMS: lambda atoms, _: atoms,
+    Kind.LABEL: lambda atoms, _: label_of(atoms),
+    Kind.WORD: lambda atom, _: text_of(atom),
+    Kind.INTEGER: integer_of,
+    Kind.NUMBER: number_of,
+    Kind.SWITCH: lambda atom, name: number_of(atom, name) != 0,
+    Kind.DOCUMENT: lambda document, _: document,
+}
 
 
 def _alternatives(annotation: Any, kind: Kind | None = None) -> list[tuple[Any, Kind]]:

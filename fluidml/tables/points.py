@@ -67,10 +67,11 @@ class PointTable(Table[bytes]):
 
     def with_point(self, id: str, values: Sequence[float]) -> Self:
         """Add the point, or overwrite the one that has its id."""
-        if self._size and len(values) != self.cols:
+        cells = array("d", values).tobytes()
+        if self._size and len(cells) != self._stride:
             raise ValueError(f"{len(values)} values for {self.cols} columns")
-        table = self._put(id, array("d", values).tobytes())
-        limits.check(len(table) * len(values), limits.CELLS, "values in one data set")
+        table = self._put(id, cells)
+        limits.check(table._size * len(values), limits.CELLS, "values in one data set")
         return table
 
 

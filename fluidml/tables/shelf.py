@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item")
-_PAGE_BITS = 6
+_PAGE_BITS = 5
 
 
 class Shelf(Generic[Item]):
@@ -12,15 +12,8 @@ class Shelf(Generic[Item]):
 
     __slots__ = ("_pages",)
 
-    def __init__(self, pages: dict[int, dict[int, Item]]) -> None:
-        self._pages = pages
-
-    @classmethod
-    def of(cls, items: Iterable[tuple[int, Item]]) -> "Shelf[Item]":
-        pages: dict[int, dict[int, Item]] = {}
-        for key, item in items:
-            pages.setdefault(key >> _PAGE_BITS, {})[key] = item
-        return cls(pages)
+    def __init__(self, pages: dict[int, dict[int, Item]] | None = None) -> None:
+        self._pages = pages or {}
 
     def __getitem__(self, key: int) -> Item:
         return self._pages[key >> _PAGE_BITS][key]
@@ -37,15 +30,14 @@ class Shelf(Generic[Item]):
         for page in reversed(self._pages.values()):
             yield from reversed(page.values())
 
-    def last(self) -> tuple[int, Item]:
-        return next(reversed(next(reversed(self._pages.values())).items()))
-
-    def put(self, key: int, item: Item) -> "Shelf[Item]":
-        pages = self._pages.copy()
-        number = key >> _PAGE_BITS
-        pages[number] = page = pages[number].copy() if number in pages else {}
-        page[key] = item
-        return Shelf(pages)
+    def updated(self, items: Iterable[tuple[int, Item]]) -> "Shelf[Item]":
+        copied: dict[int, dict[int, Item]] = {}
+        for key, item in items:
+            number = key >> _PAGE_BITS
+            if number not in copied:
+                copied[number] = self._pages[number].copy() if number in self._pages else {}
+            copied[number][key] = item
+        return Shelf(self._pages | copied)
 
     def without(self, key: int) -> "Shelf[Item]":
         pages = self._pages.copy()

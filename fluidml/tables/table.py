@@ -5,22 +5,18 @@ or garbage-collecting a million objects holds the GIL for tens of milliseconds, 
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
-from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fluidml import limits
+from fluidml.tables.index import MARK, Index
 from fluidml.tables.shelf import Shelf
 
 Cells = TypeVar("Cells", bound="_Run")
 
-# Neither byte occurs in UTF-8, so they delimit ids with no escaping.
-_MARK = b"\xff"
-_CHUNK_MARK = b"\xfe"
-_BUCKETS = 4096
 _CHUNK_ROWS = 256
 _CHUNK_BYTES = 64 * 1024
 
@@ -41,60 +37,61 @@ class Chunk(NamedTuple, Generic[Cells]):
     cells: Cells
 
     def ids(self) -> list[str]:
-        return self.keys[1:-1].replace(_MARK, b"\0").decode().split("\0")
+        return self.keys[1:-1].replace(MARK, b"\0").decode().split("\0")
 
 
 class Table(Generic[Cells]):
-    """Rows in the order of insertion. Each has an id and `stride` items of `Cells`."""
+    """Rows in the order of insertion. Each has an id and `stride` items of `Cells`.
 
-    __slots__ = ("_chunks", "_index", "_size", "_stride", "unused_number")
-    _chunks: Shelf[Chunk[Cells]]
-    _index: Shelf[bytes]
+    New rows gather in a tail, which is shelved and indexed only when it is full. That makes recording cheap.
+    """
+
+    __slots__ = ("_index", "_shelf", "_size", "_stride", "_tail", "_tail_number", "unused_number")
+    _index: Index
+    _shelf: Shelf[Chunk[Cells]]
+    _tail: Chunk[Cells] | None
+    _tail_number: int
     _size: int
     _stride: int
     unused_number: int
     """Above every id here that is a number."""
 
     def __init__(self) -> None:
-        self._chunks = Shelf({})
-        self._index = Shelf({})
-        self._size = self._stride = self.unused_number = 0
+        self._index, self._shelf, self._tail = Index(Shelf()), Shelf(), None
+        self._size = self._stride = self._tail_number = self.unused_number = 0
 
     @classmethod
     def from_chunks(cls, chunks: Iterable[tuple[int, Chunk[Cells]]]) -> Self:
         """The table whose `chunks()` these are. Their ids must be distinct."""
         table = cls()
-        table._chunks = Shelf.of(chunks)
-        buckets: dict[int, bytearray] = {}
-        for number, chunk in table.chunks():
+        table._shelf = table._shelf.updated(chunks)
+        table._index = table._index.with_chunks((number, _split(chunk)) for number, chunk in table.chunks())
+        for number, chunk in table._shelf.items():
             table._size += chunk.rows
-            table._stride = len(chunk.cells) // chunk.rows
-            ending = b"%b%d%b" % (_CHUNK_MARK, number, _MARK)
-            for key in chunk.keys[1:-1].split(_MARK):
-                buckets.setdefault(crc32(key) % _BUCKETS, bytearray(_MARK)).extend(key + ending)
-                table.unused_number = _above(table.unused_number, key)
-        table._index = Shelf.of((slot, bytes(bucket)) for slot, bucket in buckets.items())
+            table._stride, table._tail_number = len(chunk.cells) // chunk.rows, number + 1
+            table.unused_number = max(table.unused_number, *map(_number_after, _split(chunk)))
         return table
 
     def __len__(self) -> int:
         return self._size
 
     def __contains__(self, id: str) -> bool:
-        return self._chunk_number(id.encode()) is not None
+        return self._locate(id.encode()) is not None
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of {self._size} rows>"
 
     def chunks(self) -> Iterator[tuple[int, Chunk[Cells]]]:
         """Numbered, in order. A chunk that an edit left alone is the same object in both tables."""
-        return self._chunks.items()
+        return chain(self._shelf.items(), [(self._tail_number, self._tail)] if self._tail else ())
 
     def ids(self, start: int = 0) -> Iterator[str]:
         for chunk, skipped in self._chunks_from(start):
             yield from chunk.ids()[skipped:]
 
     def last_ids(self, count: int) -> list[str]:
-        backwards = (id for chunk in self._chunks.backwards() for id in reversed(chunk.ids()))
+        chunks = chain([self._tail] if self._tail else (), self._shelf.backwards())
+        backwards = (id for chunk in chunks for id in reversed(chunk.ids()))
         return list(islice(backwards, count))[::-1]
 
     def ids_at(self, positions: NDArray[np.intp]) -> list[str]:
@@ -115,7 +112,7 @@ class Table(Generic[Cells]):
         positions = np.full(self._size, -1)
         for position, id in enumerate(self.ids()):
             if place := other._locate(id.encode()):
-                positions[position] = starts[place[0]] + place[1]
+                positions[position] = starts[place[0]] + place[2]
         return positions
 
     def without(self, id: str) -> Self:
@@ -123,19 +120,13 @@ class Table(Generic[Cells]):
         place = self._locate(key)
         if place is None:
             raise KeyError(id)
-        number, row = place
-        chunk = self._chunks[number]
-        table = self._copy()
+        number, chunk, row = place
+        keys = chunk.keys.replace(MARK + key + MARK, MARK)
+        cells = chunk.cells[: row * self._stride] + chunk.cells[(row + 1) * self._stride :]
+        table = self._with_chunk(number, Chunk(chunk.rows - 1, keys, cells) if chunk.rows > 1 else None)
         table._size -= 1
-        if chunk.rows == 1:
-            table._chunks = self._chunks.without(number)
-        else:
-            keys = chunk.keys.replace(_MARK + key + _MARK, _MARK)
-            cells = chunk.cells[: row * self._stride] + chunk.cells[(row + 1) * self._stride :]
-            table._chunks = self._chunks.put(number, Chunk(chunk.rows - 1, keys, cells))
-        slot = crc32(key) % _BUCKETS
-        entry = b"%b%b%b%d%b" % (_MARK, key, _CHUNK_MARK, number, _MARK)
-        table._index = self._index.put(slot, self._index[slot].replace(entry, _MARK))
+        if number != self._tail_number:
+            table._index = self._index.without(key, number)
         return table
 
     @classmethod
@@ -143,7 +134,7 @@ class Table(Generic[Cells]):
         def chunks() -> Iterator[Chunk[Cells]]:
             remaining, start = iter(ids), 0
             while keys := [id.encode() for id in islice(remaining, _rows_per_chunk(stride))]:
-                yield Chunk(len(keys), _MARK.join([b"", *keys, b""]), cells_of(start, start + len(keys)))
+                yield Chunk(len(keys), MARK.join([b"", *keys, b""]), cells_of(start, start + len(keys)))
                 start += len(keys)
 
         return cls.from_chunks(enumerate(chunks()))
@@ -158,60 +149,50 @@ class Table(Generic[Cells]):
             chunks.append((number, Chunk(chunk.rows, chunk.keys, cells_of(start, start + chunk.rows))))
             start += chunk.rows
         table = cls()
-        table._chunks, table._index, table._stride = Shelf.of(chunks), other._index, stride
-        table._size, table.unused_number = other._size, other.unused_number
+        table._tail = chunks.pop()[1] if other._tail else None
+        table._shelf, table._index, table._tail_number = (
+            table._shelf.updated(chunks),
+            other._index,
+            other._tail_number,
+        )
+        table._size, table._stride, table.unused_number = other._size, stride, other.unused_number
         return table
 
     def _cells(self, id: str) -> Cells:
         place = self._locate(id.encode())
         if place is None:
             raise KeyError(id)
-        number, row = place
-        return self._chunks[number].cells[row * self._stride : (row + 1) * self._stride]
+        _, chunk, row = place
+        return chunk.cells[row * self._stride : (row + 1) * self._stride]
 
     def _put(self, id: str, cells: Cells) -> Self:
-        key = id.encode()
-        place = self._locate(key)
-        if place is None:
-            return self._append(key, cells)
-        number, row = place
-        rows, keys, old = self._chunks[number]
-        new = old[: row * self._stride] + cells + old[(row + 1) * self._stride :]
-        table = self._copy()
-        table._chunks = self._chunks.put(number, Chunk(rows, keys, new))
-        return table
-
-    def _append(self, key: bytes, cells: Cells) -> Self:
+        key, stride = id.encode(), len(cells)
+        if place := self._locate(key):
+            number, (rows, keys, old), row = place
+            return self._with_chunk(
+                number, Chunk(rows, keys, old[: row * stride] + cells + old[(row + 1) * stride :])
+            )
         limits.check(self._size + 1, limits.ROWS, "rows")
-        number, last = self._chunks.last() if self._size else (-1, None)
-        if last is not None and last.rows < _rows_per_chunk(len(cells)):
-            chunk = Chunk(last.rows + 1, last.keys + key + _MARK, last.cells + cells)
-        else:
-            number, chunk = number + 1, Chunk(1, _MARK + key + _MARK, cells)
-        slot = crc32(key) % _BUCKETS
-        entry = b"%b%b%d%b" % (key, _CHUNK_MARK, number, _MARK)
-        table = object.__new__(type(self))
-        table._chunks = self._chunks.put(number, chunk)
-        table._index = self._index.put(slot, self._index.get(slot, _MARK) + entry)
-        table._size, table._stride = self._size + 1, len(cells)
-        table.unused_number = _above(self.unused_number, key)
+        tail, number = self._tail, self._tail_number
+        rows, keys, cells = (tail.rows, tail.keys, tail.cells + cells) if tail else (0, MARK, cells)
+        tail = Chunk(rows + 1, keys + key + MARK, cells)
+        table = self._with_chunk(number, tail)
+        table._size, table._stride = self._size + 1, stride
+        if (after := _number_after(key)) > self.unused_number:
+            table.unused_number = after
+        if rows + 1 >= _CHUNK_ROWS or len(cells) > _CHUNK_BYTES:
+            table._shelf = self._shelf.updated([(number, tail)])
+            table._index = self._index.with_chunks([(number, _split(tail))])
+            table._tail, table._tail_number = None, number + 1
         return table
 
-    def _chunk_number(self, key: bytes) -> int | None:
-        bucket = self._index.get(crc32(key) % _BUCKETS, _MARK)
-        found = bucket.find(_MARK + key + _CHUNK_MARK)
-        if found < 0:
+    def _locate(self, key: bytes) -> tuple[int, Chunk[Cells], int] | None:
+        """The number of the row's chunk, that chunk, and the row's place in it."""
+        number, marked = self._index.find(key), MARK + key + MARK
+        chunk = self._tail if number is None else self._shelf[number]
+        if chunk is None or (found := chunk.keys.find(marked)) < 0:
             return None
-        start = found + len(key) + 2
-        return int(bucket[start : bucket.index(_MARK, start)])
-
-    def _locate(self, key: bytes) -> tuple[int, int] | None:
-        """The number of the row's chunk, and its place in that chunk."""
-        number = self._chunk_number(key)
-        if number is None:
-            return None
-        keys = self._chunks[number].keys
-        return number, keys.count(_MARK, 0, keys.index(_MARK + key + _MARK))
+        return self._tail_number if number is None else number, chunk, chunk.keys.count(MARK, 0, found)
 
     def _chunks_from(self, start: int) -> Iterator[tuple[Chunk[Cells], int]]:
         """Each chunk from row `start` on, with the number of its rows that come before that one."""
@@ -224,19 +205,33 @@ class Table(Generic[Cells]):
         def joined(table: Table[Any]) -> bytes:
             return b"".join([chunk.keys[1:] for _, chunk in table.chunks()])
 
-        return self._size == other._size and (self._index is other._index or joined(self) == joined(other))
+        return self._size == other._size and (self is other or joined(self) == joined(other))
 
-    def _copy(self) -> Self:
+    def _with_chunk(self, number: int, chunk: Chunk[Cells] | None) -> Self:
+        """A copy in which that chunk is replaced or gone. The caller completes it before anyone else sees it."""
         table = object.__new__(type(self))
-        table._chunks, table._index, table._stride = self._chunks, self._index, self._stride
-        table._size, table.unused_number = self._size, self.unused_number
+        table._index, table._shelf, table._tail, table._tail_number = (
+            self._index,
+            self._shelf,
+            self._tail,
+            self._tail_number,
+        )
+        table._size, table._stride, table.unused_number = self._size, self._stride, self.unused_number
+        if number == self._tail_number:
+            table._tail = chunk
+        else:
+            table._shelf = self._shelf.updated([(number, chunk)]) if chunk else self._shelf.without(number)
         return table
+
+
+def _split(chunk: Chunk[Any]) -> list[bytes]:
+    return chunk.keys[1:-1].split(MARK)
 
 
 def _rows_per_chunk(stride: int) -> int:
     return min(_CHUNK_ROWS, _CHUNK_BYTES // max(stride, 1) + 1)
 
 
-def _above(number: int, key: bytes) -> int:
+def _number_after(key: bytes) -> int:
     # Longer runs of digits are time stamps, which a counter need not continue.
-    return max(number, int(key) + 1) if key.isdigit() and len(key) <= 12 else number
+    return int(key) + 1 if key.isdigit() and len(key) <= 12 else 0

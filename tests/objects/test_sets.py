@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fluidml.tables import PointTable, table
+from fluidml.tables import PointTable, index, table
 
 edits = st.lists(
     st.tuples(st.sampled_from(["1", "11", "é", "a b", "7", "x", "y", "z"]), st.none() | st.floats(-9, 9))
@@ -18,7 +18,7 @@ edits = st.lists(
 def test_a_table_behaves_like_a_dict_and_old_versions_stay(edits):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(table, "_CHUNK_ROWS", 2)
-        patch.setattr(table, "_BUCKETS", 2)
+        patch.setattr(index, "_BUCKETS", 2)
         versions = [(PointTable(), {})]
         for id, value in edits:
             points, expected = versions[-1]
@@ -29,7 +29,12 @@ def test_a_table_behaves_like_a_dict_and_old_versions_stay(edits):
                     (points.without(id), {key: row for key, row in expected.items() if key != id})
                 )
         for points, expected in versions:
-            for copy in (points, PointTable.from_chunks(points.chunks()), pickle.loads(pickle.dumps(points))):
+            for copy in (
+                points,
+                PointTable.like(points, points.array()),
+                PointTable.from_chunks(points.chunks()),
+                pickle.loads(pickle.dumps(points)),
+            ):
                 assert [(id, row.tolist()) for id, row in copy.items()] == list(expected.items())
                 assert {id: copy[id].tolist() for id, _ in edits if id in copy} == expected
                 assert (len(copy), copy.last_ids(3)) == (len(expected), list(expected)[-3:])

@@ -37,7 +37,8 @@ class MalformedPacketError(ValueError):
 class Message(NamedTuple):
     address: str
     atoms: list[Atom]
-    has_text: bool
+    has_marks: bool
+    """Whether any text begins with @."""
     problem: str | None
     """Why `atoms` lacks some of the arguments."""
 
@@ -73,7 +74,7 @@ def decode(packet: bytes) -> Message:
     tags = packet[tags_start + 1 : tags_end]
     position = (tags_end + 4) & ~3
     atoms: list[Atom] = []
-    has_text, problem = False, None
+    has_marks, problem = False, None
     try:
         for step in (_cached_steps if len(tags) <= _LONGEST_CACHED_TAGS else _steps)(tags):
             if not isinstance(step, str):
@@ -82,7 +83,7 @@ def decode(packet: bytes) -> Message:
             elif step in "sS":
                 text, position = osc_types.get_string(packet, position)
                 atoms.append(text)
-                has_text = True
+                has_marks = has_marks or text[:1] == "@"
             elif step in "TF":
                 atoms.append(int(step == "T"))
             elif step == "b":
@@ -97,7 +98,7 @@ def decode(packet: bytes) -> Message:
         problem = problem or f"the packet ends inside argument {len(atoms) + 1} or soon after"
     except UnicodeDecodeError:
         problem = problem or f"argument {len(atoms) + 1} is not UTF-8 text"
-    return Message(address, atoms, has_text, problem)
+    return Message(address, atoms, has_marks, problem)
 
 
 def encode(address: str, atoms: Sequence[Atom], *, wide: bool = False) -> bytes:
@@ -124,7 +125,12 @@ def encode(address: str, atoms: Sequence[Atom], *, wide: bool = False) -> bytes:
     if numbers:
         tags += float_tag * len(numbers)
         parts.append(_pack_floats(numbers, float_tag))
-    return b"".join([osc_types.write_string(address), osc_types.write_string(tags), *parts])
+    return _header(address, tags) + b"".join(parts)
+
+
+@lru_cache(maxsize=256)
+def _header(address: str, tags: str) -> bytes:
+    return osc_types.write_string(address) + osc_types.write_string(tags)
 
 
 def _pack_floats(numbers: list[float], tag: str) -> bytes:

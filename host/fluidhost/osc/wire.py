@@ -40,7 +40,7 @@ def split_options(atoms: Sequence[Atom]) -> tuple[list[Atom], dict[str, list[Ato
 
 
 def request_from(message: Message, client: Client) -> Request:
-    address, atoms, has_text, problem = message
+    address, atoms, has_marks, problem = message
     name, slash, selector = address[1:].partition("/")
     if not slash:
         first = atoms[0] if atoms else None
@@ -49,7 +49,7 @@ def request_from(message: Message, client: Client) -> Request:
         else:
             problem = problem or f"the message is missing: send /{name:.60}/MESSAGE or /{name:.60} MESSAGE"
     fault = FluidError("badargs", problem) if problem else None
-    if not has_text:
+    if not has_marks:
         return Request(client, name, selector.lower(), atoms, NO_OPTIONS, bool(slash), None, False, fault)
     args, options = split_options(atoms)
     tag, reply = options.pop("tag", None), options.pop("reply", None)
@@ -93,7 +93,8 @@ def _parts(atoms: Sequence[Atom]) -> Iterator[tuple[int, int]]:
 
 
 def _sendable(text: str) -> str:
-    text = escaped(text)
+    if text[:1] == "@":
+        text = escaped(text)
     if text.isascii() and len(text) <= limits.TEXT_BYTES and "\0" not in text:
         return text
     data = text.replace("\0", " ").encode(errors="replace")

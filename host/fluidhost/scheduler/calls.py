@@ -1,7 +1,7 @@
 """A call is a request on its way through the scheduler, bound to the objects and files that it named."""
 
 from collections.abc import Callable, Coroutine, Hashable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from fluidhost.requests import Request
 from fluidhost.scheduler.directory import Directory
@@ -12,13 +12,17 @@ from fluidml.plugin.messages import Message, Order
 from fluidml.plugin.parameters import OBJECT_KINDS, Kind, Parameter
 
 AnyObject = BaseObject[Any]
-_CONTENT_MODES = {Order.CHANGES: Mode.EXCLUSIVE, Order.REPLACES: Mode.EXCLUSIVE, Order.RUN: Mode.RUN}
+_CONTENT_MODES = {
+    Order.READS: Mode.SNAPSHOT,
+    Order.CHANGES: Mode.EXCLUSIVE,
+    Order.REPLACES: Mode.EXCLUSIVE,
+    Order.RUN: Mode.RUN,
+}
 
 
-class AttributesOf(NamedTuple):
+def attributes_of(owner: AnyObject) -> tuple[AnyObject]:
     """The resource that stands for an object's attributes. The object itself stands for its content."""
-
-    owner: AnyObject
+    return (owner,)
 
 
 class Call(Turn):
@@ -91,15 +95,15 @@ class Call(Turn):
 
     def use_target(self) -> None:
         self._use(
-            AttributesOf(self.target), Mode.EXCLUSIVE if self.message.sets_attributes else Mode.SNAPSHOT
+            attributes_of(self.target), Mode.EXCLUSIVE if self.message.sets_attributes else Mode.SNAPSHOT
         )
-        if self.order is not Order.ATTRIBUTES:
-            self._use(self.target, _CONTENT_MODES.get(self.order, Mode.SNAPSHOT))
+        if self.order in _CONTENT_MODES:
+            self._use(self.target, _CONTENT_MODES[self.order])
 
     def use_object(self, used: AnyObject, mode: Mode) -> None:
-        self._use(AttributesOf(used), Mode.SNAPSHOT)
+        self._use(attributes_of(used), Mode.SNAPSHOT)
         self._use(used, mode)
 
     def _use(self, resource: Hashable, mode: Mode) -> None:
-        if self.uses.get(resource, Mode.SNAPSHOT) <= mode:
+        if self.uses.get(resource, mode) <= mode:
             self.uses[resource] = mode

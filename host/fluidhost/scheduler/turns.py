@@ -4,7 +4,7 @@ from collections import OrderedDict, deque
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from fluidhost.scheduler.calls import AnyObject, AttributesOf, Call
+from fluidhost.scheduler.calls import AnyObject, Call, attributes_of
 from fluidhost.scheduler.directory import Directory
 from fluidhost.scheduler.ordering import Claim, Mode, Ordering, held_up
 from fluidml import limits
@@ -37,7 +37,8 @@ class Turns:
     def needs_no_queue(self, call: Call) -> bool:
         """Work out what the call uses. True if it can run to its end right now."""
         call.use_target()
-        self._link(call)
+        if call.order is Order.READS:
+            self._link(call)
         return (
             not call.message.is_async
             and call.order is not Order.RUN
@@ -61,7 +62,7 @@ class Turns:
         call.arrived_in_pause = call.target.paused
         claims = [self._claim(call, resource, mode) for resource, mode in call.uses.items()]
         # Attributes first, since they say whether a run is endless.
-        claims.sort(key=lambda claim: not isinstance(claim.resource, AttributesOf))
+        claims.sort(key=lambda claim: not isinstance(claim.resource, tuple))
         call.claims, call.unmet = claims, len(claims) + 1
         for claim in claims:
             self._ordering.enter(claim)
@@ -142,9 +143,9 @@ class Turns:
 
     def _link(self, call: Call) -> None:
         target = call.target
-        if call.order is not Order.READS or target.uses(target.latest_settings) is None:
+        if target.uses(target.latest_settings) is None:
             return
-        if self._ordering.has_writer(AttributesOf(target)):
+        if self._ordering.has_writer(attributes_of(target)):
             # Which objects it names is not known yet, so it claims all and lets go of the others later.
             call.linked = dict(self._directory.objects)
         else:
@@ -157,7 +158,7 @@ class Turns:
         needed = [call.target, *call.linked.values(), *call.args, *call.keywords.values()]
         unused = set(candidates.values()) - {each for each in needed if isinstance(each, BaseObject)}
         for claim in call.claims:
-            owner = claim.resource.owner if isinstance(claim.resource, AttributesOf) else claim.resource
+            owner = claim.resource[0] if isinstance(claim.resource, tuple) else claim.resource
             if claim.queued and owner in unused:
                 self._ordering.leave(claim)
                 self._meet(call)
@@ -168,8 +169,8 @@ class Turns:
 
     def _on_grant(self, claim: Claim[Call]) -> None:
         call, resource = claim.holder, claim.resource
-        if isinstance(resource, AttributesOf):
-            owner = resource.owner
+        if isinstance(resource, tuple):
+            (owner,) = resource
             # A run that comes back from the state folder brings its own settings and snapshots.
             if owner not in call.settings:
                 call.settings[owner] = (
