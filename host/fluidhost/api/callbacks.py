@@ -7,7 +7,7 @@ from queue import SimpleQueue
 from threading import Event, Lock, Thread, current_thread
 from typing import Any, Self
 
-from fluidhost.api.link import GLANCE_SECONDS, Link, Question
+from fluidhost.api.link import GLANCE_SECONDS, PING, Link, Question
 from fluidhost.requests import Reply
 from fluidml.errors import FluidError
 
@@ -111,7 +111,7 @@ class Subscriptions:
     def catch_up(self) -> None:
         """Wait until the events that were sent so far have arrived."""
         if self.current:
-            self._tell(Question("fluid", "ping", is_prompt=True))
+            self._tell(PING)
 
     def close(self) -> None:
         self.remove(lambda _: True)

@@ -21,7 +21,7 @@ class Assembler:
         name, _, selector = address[1:].partition("/")
         values, options = split_options(atoms) if has_text else (atoms, {})
         tag = options["tag"][0] if options.get("tag") else None
-        if len(part := options.get("part", ())) == 2:
+        if len(part := options.get("part", [])) == 2:
             whole = self._joined(address, values, int(part[0]), int(part[1]))
             if whole is None and tag is None:
                 return None

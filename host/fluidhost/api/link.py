@@ -33,6 +33,10 @@ class Question(NamedTuple):
     """It never waits its turn, so a long silence means that a packet was lost."""
 
 
+PING = Question("fluid", "ping", is_prompt=True)
+"""Its answer also shows that every earlier request has been taken."""
+
+
 class Pending(NamedTuple):
     tag: int
     question: Question
@@ -60,6 +64,20 @@ class Link:
 
     def ask(self, question: Question) -> Answer:
         return self.wait(self.begin(question))
+
+    def ask_unchecked(self, question: Question) -> Answer:
+        """For a message that came from a user and not from a declaration, so might never be answered."""
+        if reserved := {"tag", "reply", "part"} & set(question.options):
+            raise FluidError("badargs", f"leave out @{min(reserved)}, which is added where it is needed")
+        pending = self.begin(question)
+        self.ask(PING)
+        if not pending.outcome.done():
+            # The host ignores a request that has an event's name, but `help` says that it is no message.
+            try:
+                self.ask(Question(question.object, "help", (question.message,), is_prompt=True))
+            except FluidError as error:
+                self._end(pending.tag, error)
+        return self.wait(pending)
 
     def begin(self, question: Question, hear: Hearer | None = None) -> Pending:
         """`hear` gets the events that the request causes."""

@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 
 from fluidhost.api import arrays, replies
-from fluidhost.api.link import Question
+from fluidhost.api.link import PING, Question
 from fluidhost.api.runs import Run
 from fluidhost.api.session import Session, fresh_name
 from fluidhost.api.values import Named, atoms_of, attribute_atoms, protocol_name, python_name, word_of
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from fluidhost.api.objects import Handle
 
 _Slot = inspect.Parameter
+_KEYWORDS: Mapping[Order, Mapping[str, Any]] = {Order.RUN: {"progress": None}, Order.POINT: {"wait": False}}
 
 
 class Method:
@@ -89,7 +90,7 @@ class Method:
             raise FluidError("badargs", f"progress takes a function, got {on_progress!r:.60}")
         run = Run(session, question, self._decode, on_progress)
         # Once this is answered the run has been taken, so a refusal is raised here and not left for `result`.
-        session.link.ask(Question("fluid", "ping", is_prompt=True))
+        session.link.ask(PING)
         if run.done():
             run.result()
         return run
@@ -174,7 +175,7 @@ class Method:
                 _Slot(name, _Slot.POSITIONAL_OR_KEYWORD, default=_Slot.empty if is_required else default)
             )
         keywords = {python_name(name): each.default for name, each in message.options.items()}
-        keywords |= {Order.RUN: {"progress": None}, Order.POINT: {"wait": False}}.get(message.order, {})
+        keywords |= _KEYWORDS.get(message.order, {})
         slots += [_Slot(name, _Slot.KEYWORD_ONLY, default=default) for name, default in keywords.items()]
         if self._attributes or message.takes_any_option:
             slots.append(_Slot("attributes", _Slot.VAR_KEYWORD))

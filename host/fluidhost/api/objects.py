@@ -97,7 +97,7 @@ class _LabelSetHandle(Handle):
 
 
 @cache
-def handle_class(declared: type[Object[Any]]) -> type[Handle]:
+def handle_class(declared: Any) -> type[Handle]:
     base: type[Handle] = Handle
     if issubclass(declared, DataSet | LabelSet):
         base = _DataSetHandle if issubclass(declared, DataSet) else _LabelSetHandle

@@ -119,7 +119,10 @@ class Patch:
             raise FluidError("badargs", f"an address is /OBJECT/MESSAGE, got {address!r:.60}")
         atoms = [atom for value in values for atom in atoms_of(value, message)]
         named = {protocol_name(key): atoms_of(value, key) for key, value in options.items()}
-        return self._session.ask(Question(name, message.lower(), atoms, named))
+        try:
+            return self._session.link.ask_unchecked(Question(name, message.lower(), atoms, named))
+        finally:
+            self._session.advice.issue()
 
     def types(self) -> list[str]:
         """The types that `new` can make."""

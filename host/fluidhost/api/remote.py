@@ -11,7 +11,7 @@ from threading import Thread
 
 from fluidhost.api import transfers
 from fluidhost.api.incoming import Assembler, lost
-from fluidhost.api.link import Hearer, Link, Question
+from fluidhost.api.link import PING, Hearer, Link, Question
 from fluidhost.osc.packets import MalformedPacketError, encode
 from fluidhost.osc.wire import PART_VALUES, escaped
 from fluidhost.requests import Reply
@@ -114,7 +114,7 @@ class RemoteLink(Link):
             piece = point[start : start + PART_VALUES]
             self._send(address, [*head, *piece, "@part", start, len(point), *tail * is_last])
             if number % _PARTS_IN_FLIGHT == 0 and not is_last:
-                self.ask(Question("fluid", "ping", is_prompt=True))
+                self.ask(PING)
 
     def _send(self, address: str, atoms: list[Atom]) -> None:
         packet = encode(address, atoms, wide=True)

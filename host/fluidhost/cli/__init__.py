@@ -14,6 +14,10 @@ from fluidml.errors import FluidError
 
 COMMANDS = {
     "serve": "run the daemon",
+    "demo": "watch a daemon train, pause, predict and resume",
+    "send": "send one request to a daemon and print its answer",
+    "train": "train a classifier or regressor from files",
+    "predict": "apply a model to every row of a file",
 }
 _INTERRUPTED = 130
 

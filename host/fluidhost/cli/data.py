@@ -1,0 +1,124 @@
+"""The files that commands read and write. They are checked before a host is started."""
+
+import argparse
+import os
+import tempfile
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+from fluidhost.api.session import local_types
+from fluidhost.cli.flags import Declared
+from fluidml.errors import FluidError
+from fluidml.formats import documents, sets
+from fluidml.formats.files import JSON, SETS, Roots, UserFile
+from fluidml.objects.mlpclassifier import MLPClassifier
+from fluidml.objects.mlpregressor import MLPRegressor
+
+NETWORKS: tuple[Declared, ...] = (MLPClassifier, MLPRegressor)
+
+
+class Examples(NamedTuple):
+    inputs: sets.Points
+    targets: sets.Points | sets.Labels
+
+
+def add_inputs(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("inputs", metavar="INPUTS", help="a data set: .json, .csv, .tsv or .npy")
+    columns = parser.add_mutually_exclusive_group().add_argument
+    columns("--label", metavar="COLUMN", help="the table's column of labels, which is not an input")
+    columns("--target", metavar="COLUMNS", help="the table's columns of target values, such as cutoff,gain")
+    parser.add_argument("--inputs-key", metavar="KEY", help="the key of INPUTS in a larger JSON dictionary")
+
+
+def add_examples(parser: argparse.ArgumentParser) -> None:
+    add_inputs(parser)
+    add = parser.add_argument
+    add("targets", nargs="?", metavar="TARGETS", help="labels or values, paired with the inputs by id")
+    add("--targets-key", metavar="KEY", help="the key of TARGETS in a larger JSON dictionary")
+
+
+def source(path: str) -> UserFile:
+    file = Roots.anywhere().locate(path)
+    if file.suffix_added and os.path.exists(path) and not os.path.exists(file.path):
+        kind = "a folder" if os.path.isdir(path) else "the wrong kind of file"
+        raise FluidError("file", f"{path} is {kind}. Give a file whose name ends in {', '.join(SETS)}.")
+    return file
+
+
+def read_inputs(arguments: argparse.Namespace, *, holds_targets: bool = True) -> sets.Points:
+    file = source(arguments.inputs)
+    columns = _columns(arguments, file) if holds_targets else None
+    points = sets.read_points(file, columns or arguments.inputs_key)
+    if not points.ids:
+        raise FluidError("file", f"{file} has no rows")
+    return points
+
+
+def read_examples(arguments: argparse.Namespace, as_labels: bool | None = None) -> Examples:
+    """Unless `as_labels` or a flag says otherwise, targets that are words are labels, and numbers are values."""
+    has_columns = bool(arguments.label or arguments.target)
+    if arguments.targets is None and not has_columns and not arguments.targets_key:
+        source(arguments.inputs).checked(SETS)
+        raise FluidError(
+            "badargs", "there are no targets. Give a TARGETS file, or name a column with --label or --target."
+        )
+    file = source(arguments.targets or arguments.inputs)
+    inputs = read_inputs(arguments, holds_targets=_is_same(file, source(arguments.inputs)))
+    key = _columns(arguments, file) or arguments.targets_key
+    if as_labels is None:
+        as_labels = bool(arguments.label) if has_columns else sets.holds_labels(file, key)
+    targets = sets.read_labels(file, key) if as_labels else sets.read_columns(file, key)
+    if not targets.ids:
+        raise FluidError("file", f"{file} has no rows")
+    return Examples(inputs, targets)
+
+
+def model_type(file: UserFile, key: str | None) -> Declared:
+    """FluCoMa's files do not name their type, so it is the one that predicts and can read this."""
+    for declared in dict.fromkeys([*NETWORKS, *local_types().values()]):
+        try:
+            if "predict" in declared.messages and declared.format.read(file, key, declared.type_name).content:
+                return declared
+        except FluidError:
+            continue
+    documents.read_document(file, key, _check_network, "mlpclassifier or mlpregressor")
+    raise FluidError("notfitted", f"{file} holds a model that was never fitted")
+
+
+def destination(path: str, suffixes: Collection[str], *sources: str | None) -> UserFile:
+    """The file that `path` names, once it is known that it can be written and that it is none of `sources`."""
+    file = Roots.anywhere().locate(path)
+    if os.path.isdir(path) or path.endswith(("/", os.sep)):
+        raise FluidError("file", f"{path} is a folder. Give -o the name of a file.")
+    real = file.checked(suffixes)
+    if any(each and _is_same(file, source(each)) for each in sources):
+        raise FluidError("file", f"{file} is read by this command, and would be lost. Give -o another name.")
+    if not real.parent.is_dir():
+        raise FluidError("file", f"cannot write {file}: create the folder {real.parent} first")
+    if real.exists() and not (real.stat().st_mode & 0o222 and os.access(real, os.W_OK)):
+        raise FluidError("file", f"cannot write {file}: it is read-only. Unlock it, or use another name.")
+    try:
+        tempfile.TemporaryFile(dir=real.parent).close()
+    except OSError as error:
+        raise FluidError("file", f"cannot write in {real.parent}: {error.strerror}") from None
+    return file
+
+
+def _check_network(document: Any) -> None:
+    declared = MLPClassifier if "mlp" in document else MLPRegressor
+    declared.format.decode(document, declared.type_name)
+
+
+def _columns(arguments: argparse.Namespace, file: UserFile) -> str | None:
+    columns: str | None = arguments.label or arguments.target
+    if columns and file.suffix in (*JSON, ".npy"):
+        flag = "--label" if arguments.label else "--target"
+        raise FluidError("badargs", f"{flag} names a column of a CSV or TSV table, which {file} is not")
+    return columns
+
+
+def _is_same(one: UserFile, other: UserFile) -> bool:
+    try:
+        return os.path.samefile(one.path, other.path)
+    except (OSError, ValueError):
+        return one.path == other.path
