@@ -112,7 +112,6 @@ class Keeper:
     def _take_batch(self) -> Batch:
         # Objects with runs too: nothing says when a waiting run gets its snapshots, or a set of its is freed.
         self._saving = self._changed | dict.fromkeys([*self._footings, *self._refused])
-        self._changed = {}
         runs = {each: self._loop.runs(each) for each in self._footings}
         in_doubt = runs_in_doubt(self._loop, (run for queue in runs.values() for run in queue))
         batch: dict[int, Record | None] = {}
@@ -123,6 +122,7 @@ class Keeper:
                 if self._is_kept(each)
                 else None
             )
+        self._changed = {}
         return batch
 
     def _attributes(self, each: Object[Any]) -> Attributes:

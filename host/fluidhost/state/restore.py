@@ -86,7 +86,7 @@ def restore(
     for id, each in made.items():
         for run in records[id].runs:
             try:
-                loop.admit(_call_for(loop, client, each, run, made))
+                _resume(loop, _call_for(loop, client, each, run, made), run)
                 resumed.append(Resumed(each.name, run.message))
             except Exception as error:
                 loop.log.warning(f'the {run.message} of "{each.name}" cannot go on: {error}')
@@ -172,10 +172,17 @@ def _call_for(
     call.bind_options()
     call.args = call.message.parse(request.args, call)
     call.settings[target] = _settings(type(target), run.attributes)
-    # A shape that came with the request was set on the object then, and may have been changed since.
-    call.overrides = {
-        name: value for name, value in call.overrides.items() if not target.attributes[name].structural
-    }
-    call.replaced_attributes = _values(type(target), run.replaced_attributes)
     call.checkpoint = run.checkpoint
     return call
+
+
+def _resume(loop: Loop, call: Call, run: RunRecord) -> None:
+    target = call.target
+    before = target.latest_settings
+    loop.admit(call)
+    call.replaced_attributes = _values(type(target), run.replaced_attributes)
+    # A shape given with the request has just been set on the object again, where it may since have changed.
+    if since := {
+        name: before[name] for name in call.overrides if before[name] != target.latest_settings[name]
+    }:
+        target.set_attributes(**since)
