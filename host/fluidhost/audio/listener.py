@@ -1,23 +1,22 @@
 """`listener`: live sound as rows, to record or to put to a model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import lru_cache
 from time import perf_counter
 from typing import Any, ClassVar
 
 import numpy as np
-import orjson
 
 from fluidhost.audio.models import TextOrOff, answer_of
 from fluidhost.audio.process import AudioProcess
+from fluidhost.audio.remembered import as_text, differences, remembered
 from fluidhost.audio.streaming import Streaming, channels_attribute
 from fluidhost.audio.wire import Analyse, Row, Setup
 from fluidhost.requests import CallbackClient, Reply, Request
 from fluidml import limits
 from fluidml.descriptors import Analyser, Analysis, Rows, Sound, analyse_file
 from fluidml.descriptors.corpus import READABLE
-from fluidml.errors import FluidError, some_of
+from fluidml.errors import FluidError
 from fluidml.formats.files import UserFile
 from fluidml.objects.analysing import Analysing
 from fluidml.objects.dataset import DataSet
@@ -41,6 +40,7 @@ from fluidml.plugin.base import Host
 from fluidml.plugin.messages import Message
 from fluidml.plugin.parameters import point_of
 
+_DEFAULT = Analysis()
 _ROWS_PER_PASS = 8
 # A model that is slower than the sound gets fresh rows, not a growing backlog.
 _UNANSWERED_ROWS = 64
@@ -90,7 +90,7 @@ class Listener(Streaming, Analysing[None]):
 
     def __init__(self, name: str, host: Host) -> None:
         super().__init__(name, host)
-        self._order = Analyse(Analysis(), 0)
+        self._order = Analyse(_DEFAULT, 0)
         self._own: tuple[Settings, Analysis] | None = None
         self._adopted: tuple[Analysis, Analysis] | None = None
         self._client = CallbackClient(self._answered)
@@ -125,7 +125,7 @@ class Listener(Streaming, Analysing[None]):
     @message()
     def imprint(self, network: Changed[MLPClassifier] | Changed[MLPRegressor]) -> None:
         """Have a fitted network remember these analysis settings, also in its file. An endless fit is cancelled."""
-        network.content = replace(network.fitted(), analysis=orjson.dumps(self.analysis().to_json()).decode())
+        network.content = replace(network.fitted(), analysis=as_text(self.analysis()))
 
     def setup(self) -> Setup:
         if self._listening().per == "file" and not self.file:
@@ -151,14 +151,14 @@ class Listener(Streaming, Analysing[None]):
             self._own = self.settings, self.analysis()
         own = self._own[1]
         for model in self.linked_models().values():
-            if text := getattr(model.content, "analysis", ""):
-                taught = _remembered(text, model.name)
+            if taught := remembered(model.content, model.name):
                 if taught != own and not self.adopt:
-                    problem = f'"{model.name}" was taught with {_differences(taught, own)}'
+                    problem = f'"{model.name}" was taught with {differences(taught, own)}'
                     raise FluidError("shape", f"{problem}. Set the same here, or adopt 1.")
-                if taught != own and (taught, own) != self._adopted:
+                # With no settings of its own, there is nothing to overrule.
+                if own not in (taught, _DEFAULT) and (taught, own) != self._adopted:
                     self._adopted = taught, own
-                    self.warn(f'listening as "{model.name}" was taught, with {_differences(taught, own)}')
+                    self.warn(f'listening as "{model.name}" was taught, with {differences(taught, own)}')
                 return taught
         return own
 
@@ -215,36 +215,3 @@ def _rows_of(file: UserFile, analysis: Analysis) -> tuple[Rows, int]:
     path = file.checked(READABLE)
     with Sound(path) as sound:
         return analyse_file(path, Analyser(analysis)), sound.samplerate
-
-
-@lru_cache(maxsize=16)
-def _remembered(text: str, model: str) -> Analysis:
-    try:
-        return Analysis.from_json(orjson.loads(text))
-    except FluidError as error:
-        raise FluidError("file", f'the analysis that "{model}" remembers is unusable: {error}') from None
-
-
-def _differences(taught: Analysis, own: Analysis) -> str:
-    """
-    >>> _differences(Analysis(per="frame"), Analysis())
-    'per frame (not onset)'
-    """
-    theirs, ours = dict(_flat(taught)), dict(_flat(own))
-    return some_of(
-        [
-            f"{name} {value} (not {ours[name]})"
-            for name, value in theirs.items()
-            if ours.get(name, value) != value
-        ]
-    )
-
-
-def _flat(analysis: Analysis) -> Iterator[tuple[str, str]]:
-    yield "descriptors", " ".join(each.kind() for each in analysis.descriptors)
-    yield "slicer", analysis.slicer.kind()
-    for part in (analysis, *analysis.descriptors, analysis.fft, analysis.slicer, analysis.stats):
-        for name in part.rules():
-            value = getattr(part, name)
-            text = " ".join(value) if isinstance(value, tuple) else str(value).removesuffix(".0")
-            yield name if part is analysis else f"{part.kind()} {name}", text

@@ -39,9 +39,9 @@ class AudioProcess:
         self._sending = b""
         self._orders: dict[type, object] = {}
         self._ending = Event()
-        loop.add_reader(self._socket, self._read)
+        loop.add_reader(self._socket, self._on_readable)
         post = loop.post
-        self.keeper = Thread(
+        self.keeper: Thread = Thread(
             target=_keep,
             args=(
                 theirs,
@@ -78,6 +78,9 @@ class AudioProcess:
                 return
             except OSError:
                 return  # It has gone, as `_read` will find.
+
+    def _on_readable(self) -> None:
+        self._read()
 
     def _read(self) -> bool:
         if self._socket.fileno() < 0:

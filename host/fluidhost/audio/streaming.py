@@ -48,7 +48,7 @@ class Streaming(Object[None]):
 
     events: ClassVar[Mapping[str, str]] = {
         **Object.events,
-        "state": "`state`: stopped, starting, running, or waiting for a device that has failed.",
+        "state": "`state`: stopped, starting, running, waiting (to try again) or failed (it has given up).",
     }
 
     host: "Loop"
@@ -92,6 +92,7 @@ class Streaming(Object[None]):
         finally:
             self._is_awaited = False
         if self._problem is not None or self._opened is None:
+            self._tried = None
             self.set_attributes(running=was_running)
             raise self._problem or FluidError("cancelled", "it was stopped before the sound began")
         return self._opened
@@ -101,6 +102,7 @@ class Streaming(Object[None]):
         """Set running to 0, and answer once the device or file is closed."""
         self.set_attributes(running=False)
         await self._reviewed()
+        self._enter("stopped")
         while self._ending:
             await wait_for(self._moved)
 
@@ -182,7 +184,7 @@ class Streaming(Object[None]):
         if not self.running:
             self._end_stream()
             self._tried = self._problem = None
-            self._enter("stopped")
+            self._enter("failed" if self._state == "failed" else "stopped")
             return
         try:
             wanted = self.setup()
@@ -260,8 +262,10 @@ class Streaming(Object[None]):
         gives_up = self._tried is not None and self._tried.file is not None
         if is_news and not self._is_awaited:
             self.warn(error.text if gives_up else f"{error.text.rstrip('.')}. It keeps trying until stop.")
-        if gives_up and not self._is_awaited:
-            self.set_attributes(running=False)
+        if gives_up or self._is_awaited:
+            if not self._is_awaited:
+                self.set_attributes(running=False)
+            self._enter("failed")
             return
         if self._tried is not None:
             self._timer = self.host.timers.after(self._retry_seconds, self._retry)

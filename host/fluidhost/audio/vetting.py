@@ -80,4 +80,6 @@ def _reason(error: Exception) -> str:
     lines = [line.strip() for line in text.splitlines() if line.strip() and "pipeline" not in line]
     place = re.search(r'File "(?!.*(?:vetting\.py|numba))(.*)", line (\d+)', text)
     where = f" at line {place[2]}" if place else ""
-    return f"does not compile{where}: {' '.join(lines[:2]):.300}"
+    if "float(" in "".join(lines[:2]):
+        return "must return one number"
+    return f"does not compile{where}: {' '.join(lines[:2]).partition(' File ')[0].rstrip('.'):.300}"

@@ -14,10 +14,14 @@ from fluidml.errors import FluidError
 
 COMMANDS = {
     "serve": "run the daemon",
+    "install": "copy the library for Pd, SuperCollider or Max to its user folder",
     "demo": "watch a daemon train, pause, predict and resume",
     "send": "send one request to a daemon and print its answer",
     "train": "train a classifier or regressor from files",
     "predict": "apply a model to every row of a file",
+    "analyze": "turn a folder of sounds into a data set and labels",
+    "listen": "label live sound, or a sound file, with a model",
+    "devices": "list the sound devices",
 }
 _INTERRUPTED = 130
 
