@@ -39,8 +39,12 @@ def predict_point(
     tap_in: int = 0,
     tap_out: int = -1,
     softmax: bool = False,
-) -> Floats:
-    """Feed one point in at `tap_in` and read it at `tap_out`. `softmax` applies to the output layer only."""
+    exact: bool = False,
+) -> Floats | Doubles:
+    """Feed one point in at `tap_in` and read it at `tap_out`. `softmax` applies to the output layer only.
+
+    The result is float32 unless it is to be `exact`: rounding would tie sigmoids that FluCoMa tells apart.
+    """
     columns = len(values)
     last = _last_tap(network, tap_in, tap_out, columns)
     softmax = bool(softmax) and last == len(network.activations)
@@ -56,7 +60,8 @@ def predict_point(
         if fault == BAD_INPUT:
             check_float32(work[0, :, :columns], "point")
         raise _overflow("this point")
-    return work[(last - tap_in) & 1, 0, : network.sizes[last]].astype(np.float32)
+    result = work[(last - tap_in) & 1, 0, : network.sizes[last]]
+    return result if exact else result.astype(np.float32)
 
 
 def predict(

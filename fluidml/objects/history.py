@@ -42,6 +42,7 @@ class Timeline(NamedTuple):
 
 class History(Object[Content]):
     timeline = Timeline()
+    _remembered_in = 0
 
     def attributes_of(self, content: Content) -> Mapping[str, Any]:
         """The attribute values that this content implies, such as a network's shape."""
@@ -58,6 +59,7 @@ class History(Object[Content]):
 
     def remember(self, step: Step | None = None, kind: Hashable = None) -> None:
         """Keep the present content, or `step`, for `undo`. Changes of one `kind` in a row count as a loop."""
+        self._remembered_in = self.host.turn.number
         self.timeline = self.timeline.after(step or self.step_back_to(self.content), kind)
 
     def replace(self, content: Content) -> None:
@@ -73,6 +75,11 @@ class History(Object[Content]):
     def undo(self) -> tuple[int, int]:
         """Go back to before the last fit, clear or read. It waits for a finite run, and cancels any other."""
         past, future, _ = self.timeline
+        runs = self.host.runs(self)
+        if runs and self._remembered_in != runs[0].number < self.host.turn.number:
+            # That run is the last fit, and has published nothing yet. Committing cancels it.
+            self.restore(self.content)
+            return len(past), len(future)
         if not past:
             raise FluidError("notfound", f"{self.name} has no fit, clear or read left to undo")
         self.timeline = Timeline(past[:-1], (*future, self._swap(past[-1])))

@@ -1,32 +1,60 @@
 """`mlpclassifier`: a network from points to labels."""
 
+from functools import partial
+
+from fluidml.learn.novelty import Sample
 from fluidml.nn.predict import predict
 from fluidml.objects.dataset import DataSet
+from fluidml.objects.evaluating import LABELS_REPLY, EvaluatingClassifier, Predict
 from fluidml.objects.labelset import LabelSet
+from fluidml.objects.mlp.attributes import momentum_attribute
 from fluidml.objects.mlp.fitted import ClassifierFormat, Fitted
-from fluidml.objects.mlp.network import MLP, Diagnosis, FitResult, GradientCheck, momentum_attribute
-from fluidml.plugin import Atom, Changed, Choice, Order, Point, atom_of, low_priority, message
-from fluidml.tables import LabelTable, PointTable
+from fluidml.objects.mlp.network import MLP, Diagnosis, FitResult, GradientCheck
+from fluidml.objects.rejecting import Rejecting, Rejector
+from fluidml.plugin import Atom, Changed, Choice, Number, Order, Point, atom_of, low_priority, message
+from fluidml.tables import LabelTable, PointTable, Rows
 
 
-class MLPClassifier(MLP):
+class MLPClassifier(Rejecting[Fitted | None], EvaluatingClassifier[Fitted | None], MLP):
     """A neural network that gives each point a label."""
 
     format = ClassifierFormat()
 
     momentum = momentum_attribute(0.5)
-    output = Choice(0, "Whether predictpoint gives the label or the class number.", names=("label", "index"))
+    smoothing = Number(
+        0, "The share of each target spread over all classes, against overconfidence.", low=0, high=0.9
+    )
+    output = Choice(
+        0,
+        "Whether predictpoint gives the label or the class number (-1 if rejected).",
+        names=("label", "index"),
+    )
 
     @message(Order.RUN, reply="loss epochs reason")
     async def fit(self, inputs: DataSet, targets: LabelSet) -> FitResult:
         """Train in the background, from the current weights. The reason is done, early, target or stopped."""
         return await self._fit(inputs, targets)
 
+    @message(Order.RUN, reply="loss epochs reason")
+    async def autofit(self, inputs: DataSet, targets: LabelSet) -> FitResult:
+        """Train a new model, with scaling, shape and rates chosen from the data. The attributes then show them."""
+        return await self._fit(inputs, targets, autofit=True)
+
+    @message(reply=LABELS_REPLY)
+    async def crossvalidate(
+        self, inputs: DataSet, targets: LabelSet, folds: int = 5, *, autofit: bool = False
+    ) -> list[Atom]:
+        """Judge these attributes, or autofit, as evaluate does, with a new model for each fold."""
+        return await self._crossvalidate_network(inputs, targets, folds, autofit)
+
     @message(Order.POINT, reply="label")
     async def predictpoint(self, values: Point) -> Atom:
         """Label one point, with the weights published last."""
         fitted = self.fitted()
-        best = int((await self._outputs(fitted, values)).argmax())
+        outputs = await self._outputs(fitted, values, exact=True)
+        best = int(outputs.argmax())
+        if self.reject and await self.is_rejected(fitted.sample, values, outputs[best]):
+            return -1 if self.output else atom_of(self.reject)
         return best if self.output else atom_of(fitted.classes[best])
 
     @message(Order.POINT, reply="label score label score...")
@@ -44,8 +72,8 @@ class MLPClassifier(MLP):
     @message(reply="rows")
     async def predict(self, source: DataSet, destination: Changed[LabelSet]) -> int:
         """Label every point of the source in the destination, under the same ids."""
-        rows = self._rows_to_predict(source)
-        destination.content = await low_priority(_predicted, self.fitted(), rows)
+        rows, fitted = self._rows_to_predict(source), self.fitted()
+        destination.content = await low_priority(_predicted, fitted, await self.rejector(fitted.sample), rows)
         return len(rows)
 
     @message(reply="verdict layer abs-error rel-error...")
@@ -58,11 +86,20 @@ class MLPClassifier(MLP):
         """Measure each layer's health on these examples."""
         return await self._diagnose(inputs, targets)
 
+    def training_sample(self) -> Sample | None:
+        return self.fitted().sample
 
-def _predicted(fitted: Fitted, rows: PointTable) -> LabelTable:
-    model = fitted.model
-    labels: list[str] = []
-    for block in rows.blocks():
-        best = predict(model.network, block, softmax=model.softmax).argmax(axis=1)
-        labels += [fitted.classes[number] for number in best.tolist()]
-    return LabelTable.like(rows, labels)
+    async def _predictor_for(self, fitted: Fitted) -> Predict:
+        return partial(_labels, fitted, await self.rejector(fitted.sample))
+
+
+def _labels(fitted: Fitted, rejector: Rejector | None, rows: Rows) -> list[str]:
+    scores = predict(fitted.model.network, rows, softmax=fitted.model.softmax)
+    labels = [fitted.classes[number] for number in scores.argmax(axis=1).tolist()]
+    return labels if rejector is None else rejector.applied(labels, rows, scores.max(axis=1))
+
+
+def _predicted(fitted: Fitted, rejector: Rejector | None, rows: PointTable) -> LabelTable:
+    return LabelTable.like(
+        rows, [label for block in rows.blocks() for label in _labels(fitted, rejector, block)]
+    )

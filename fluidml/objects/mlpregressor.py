@@ -1,17 +1,21 @@
 """`mlpregressor`: a network from points to points."""
 
+from functools import partial
+
 from fluidml import limits
 from fluidml.errors import FluidError
 from fluidml.nn.network import Network
 from fluidml.nn.predict import predict
 from fluidml.objects.dataset import DataSet
-from fluidml.objects.mlp.fitted import RegressorFormat
-from fluidml.objects.mlp.network import ACTIVATIONS, MLP, Diagnosis, FitResult, GradientCheck
-from fluidml.plugin import Changed, Choice, Integer, Order, Point, Values, low_priority, message
+from fluidml.objects.evaluating import VALUES_REPLY, EvaluatingRegressor, Predict
+from fluidml.objects.mlp.attributes import ACTIVATIONS
+from fluidml.objects.mlp.fitted import Fitted, RegressorFormat
+from fluidml.objects.mlp.network import MLP, Diagnosis, FitResult, GradientCheck
+from fluidml.plugin import Atom, Changed, Choice, Integer, Order, Point, Values, low_priority, message
 from fluidml.tables import PointTable
 
 
-class MLPRegressor(MLP):
+class MLPRegressor(EvaluatingRegressor[Fitted | None], MLP):
     """A neural network that maps points to points: a gesture to synth parameters, or a point to itself."""
 
     format = RegressorFormat()
@@ -24,6 +28,18 @@ class MLPRegressor(MLP):
     async def fit(self, inputs: DataSet, targets: DataSet) -> FitResult:
         """Train in the background, from the current weights. The reason is done, early, target or stopped."""
         return await self._fit(inputs, targets)
+
+    @message(Order.RUN, reply="loss epochs reason")
+    async def autofit(self, inputs: DataSet, targets: DataSet) -> FitResult:
+        """Train a new model, with scaling, shape and rates chosen from the data. The attributes then show them."""
+        return await self._fit(inputs, targets, autofit=True)
+
+    @message(reply=VALUES_REPLY)
+    async def crossvalidate(
+        self, inputs: DataSet, targets: DataSet, folds: int = 5, *, autofit: bool = False
+    ) -> list[Atom]:
+        """Judge these attributes, or autofit, as evaluate does, with a new model for each fold."""
+        return await self._crossvalidate_network(inputs, targets, folds, autofit)
 
     @message(Order.POINT, reply="values...")
     async def predictpoint(self, values: Point) -> Values:
@@ -49,6 +65,10 @@ class MLPRegressor(MLP):
     async def diagnose(self, inputs: DataSet, targets: DataSet) -> Diagnosis:
         """Measure each layer's health on these examples."""
         return await self._diagnose(inputs, targets)
+
+    async def _predictor_for(self, fitted: Fitted) -> Predict:
+        # The whole network, whatever the taps, as in training.
+        return partial(predict, fitted.model.network)
 
     def _taps(self, network: Network) -> tuple[int, int]:
         layers, settings = len(network.activations), self.settings

@@ -1,22 +1,31 @@
 """A network object's content, and its file. Nothing here needs Numba, so the child process starts fast."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from fluidml.errors import FluidError, counted
 from fluidml.formats import fields
 from fluidml.formats.documents import Document
 from fluidml.formats.mlp import decode_classes, decode_layers, encode_classes, encode_layers
-from fluidml.nn.model import Model
+from fluidml.learn.novelty import Sample
+from fluidml.nn.model import Model, damaged
 from fluidml.nn.network import SIGMOID, Layer, Network
+from fluidml.nn.recipe import CROSS_ENTROPY
+from fluidml.nn.scaling import OFF, SOFT
+from fluidml.objects.rejecting import decode_rejection, encode_rejection
 from fluidml.plugin import Atom, Format, Loaded
 from fluidml.plugin.format import EXTRAS_KEY, AttributeAtoms
 
 Arrays = Mapping[str, NDArray[Any]]
+
+# FluCoMa takes the first of the largest sigmoids, which are all exactly 1 for logits over 37. Dividing a softmax
+# model's logits by a power of two keeps them apart, and loses nothing.
+_LOGIT_DIVISOR = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,65 +33,128 @@ class Fitted:
     model: Model
     classes: tuple[str, ...] = ()
     """Empty for a regressor."""
+    sample: Sample | None = None
+    """Some of a classifier's training rows, for `reject`."""
+    autoscale: int = OFF
+    """How it was trained, and so how training should go on after `read`."""
+    analysis: str = ""
+    """How the sounds that it learnt from were analysed, as JSON text; empty if unknown. Opaque here."""
+
+    def __post_init__(self) -> None:
+        if self.sample is not None:
+            self.sample.flags.writeable = False
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self.__post_init__()
+
+    def shape_attributes(self) -> dict[str, Any]:
+        network = self.model.network
+        hidden = network.sizes[1:-1]
+        shape = (
+            {"hiddenlayers": hidden, "activation": network.activations[0]}
+            if hidden
+            else {"hiddenlayers": (0,)}
+        )
+        return shape if self.classes else shape | {"outputactivation": network.activations[-1]}
 
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """All of it, with the optimiser's state, which FluCoMa's file has no place for."""
-        return self.model.to_arrays() | {"classes": np.array(self.classes, np.str_)}
+        arrays = self.model.to_arrays() | {
+            "classes": np.array(self.classes, np.str_),
+            "autoscale": np.array([self.autoscale], np.int64),
+            "analysis": np.frombuffer(self.analysis.encode(), np.uint8),
+        }
+        return arrays if self.sample is None else arrays | {"sample": self.sample}
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> "Fitted":
-        return cls(Model.from_arrays(arrays), tuple(arrays["classes"].tolist()))
+        model, sample = Model.from_arrays(arrays), arrays.get("sample")
+        if sample is not None and (sample.dtype != np.float32 or sample.shape[1:] != model.network.sizes[:1]):
+            raise damaged("sample")
+        return cls(
+            model,
+            tuple(arrays["classes"].tolist()),
+            sample,
+            int(arrays["autoscale"][0]) if "autoscale" in arrays else OFF,
+            arrays["analysis"].tobytes().decode() if "analysis" in arrays else "",
+        )
 
 
 class RegressorFormat(Format[Fitted | None]):
     def encode(self, content: Fitted | None, attributes: AttributeAtoms, kind: str) -> Document:
-        return _encode_network(content)
+        if content is None:
+            return encode_layers(())
+        return encode_layers(content.model.network.layers()) | _with_extras(content, {})
 
     def decode(self, document: Document, kind: str) -> Loaded[Fitted | None]:
-        network = _decode_network(document)
-        if network is None:
+        layers = [Layer(*layer) for layer in decode_layers(document)]
+        if not layers:
             return Loaded(None)
-        output = {"outputactivation": (network.activations[-1],), "tapin": (0,), "tapout": (-1,)}
-        return Loaded(Fitted(Model.from_network(network)), _shape_attributes(network) | output)
+        fitted = Fitted(Model.from_network(Network.from_layers(layers)))
+        return _loaded(fitted, _extras_in(document), {"tapin": (0,), "tapout": (-1,)})
 
 
 class ClassifierFormat(Format[Fitted | None]):
     def encode(self, content: Fitted | None, attributes: AttributeAtoms, kind: str) -> Document:
-        document = {
-            "labels": encode_classes(content.classes if content else ()),
-            "mlp": _encode_network(content),
-        }
-        if content is not None and content.model.softmax:
-            document[EXTRAS_KEY] = {"softmax": 1}
-        return document
+        if content is None:
+            return {"labels": encode_classes(()), "mlp": encode_layers(())}
+        layers, extras = content.model.network.layers(), encode_rejection(content.sample, attributes)
+        if content.model.softmax:
+            layers[-1] = _multiplied(layers[-1], 1 / _LOGIT_DIVISOR)
+            extras = {"softmax": _LOGIT_DIVISOR} | extras
+        document = {"labels": encode_classes(content.classes), "mlp": encode_layers(layers)}
+        return document | _with_extras(content, extras)
 
     def decode(self, document: Document, kind: str) -> Loaded[Fitted | None]:
-        network = _decode_network(fields.section(document, "mlp"))
+        layers = [Layer(*layer) for layer in decode_layers(fields.section(document, "mlp"))]
         classes = decode_classes(fields.section(document, "labels"))
-        if network is None:
+        if not layers:
             return Loaded(None)
-        if len(classes) != network.sizes[-1]:
-            outputs = counted(network.sizes[-1], "output")
+        if len(classes) != len(layers[-1].biases):
+            outputs = counted(len(layers[-1].biases), "output")
             raise FluidError("file", f'the network has {outputs}, but "labels" has {len(classes)}')
-        extras = fields.section(document, EXTRAS_KEY) if EXTRAS_KEY in document else {}
-        softmax = "softmax" in extras and fields.integer(extras, "softmax") != 0
-        model = Model.from_network(network, softmax and network.activations[-1] == SIGMOID)
-        return Loaded(Fitted(model, tuple(classes)), _shape_attributes(network))
+        extras = _extras_in(document)
+        sample, attributes = decode_rejection(extras, len(layers[0].weights))
+        factor = fields.integer(extras, "softmax") if "softmax" in extras else 0
+        softmax = factor > 0 and layers[-1].activation == SIGMOID
+        if softmax:
+            layers[-1] = _multiplied(layers[-1], factor)
+            attributes = {**attributes, "loss": (CROSS_ENTROPY,)}
+        try:
+            model = Model.from_network(Network.from_layers(layers), softmax)
+        except FluidError as error:
+            raise fields.in_file('with "softmax"', error) from None
+        return _loaded(Fitted(model, tuple(classes), sample), extras, attributes)
 
 
-def _encode_network(content: Fitted | None) -> Document:
-    return encode_layers(content.model.network.layers() if content else ())
+def _multiplied(layer: Layer, factor: float) -> Layer:
+    with np.errstate(over="ignore"):
+        return Layer(layer.weights * float(factor), layer.biases * float(factor), layer.activation)
 
 
-def _decode_network(document: Document) -> Network | None:
-    layers = [Layer(*layer) for layer in decode_layers(document)]
-    return Network.from_layers(layers) if layers else None
+def _with_extras(content: Fitted, extras: Document) -> Document:
+    if content.autoscale:
+        extras = {"autoscale": content.autoscale} | extras
+    if content.analysis:
+        extras = {"analysis": orjson.loads(content.analysis)} | extras
+    return {EXTRAS_KEY: extras} if extras else {}
 
 
-def _shape_attributes(network: Network) -> dict[str, tuple[Atom, ...]]:
-    hidden = tuple(network.sizes[1:-1])
-    return (
-        {"hiddenlayers": hidden, "activation": (network.activations[0],)}
-        if hidden
-        else {"hiddenlayers": (0,)}
-    )
+def _extras_in(document: Document) -> Document:
+    return fields.section(document, EXTRAS_KEY) if EXTRAS_KEY in document else {}
+
+
+def _loaded(fitted: Fitted, extras: Document, attributes: AttributeAtoms) -> Loaded[Fitted | None]:
+    """With the extras that both kinds have, and the attributes under which a fit continues this model."""
+    values: dict[str, tuple[Atom, ...]] = {
+        name: value if isinstance(value, tuple) else (value,)
+        for name, value in fitted.shape_attributes().items()
+    }
+    if "autoscale" in extras:
+        fitted = replace(fitted, autoscale=min(max(fields.integer(extras, "autoscale"), OFF), SOFT))
+        values["autoscale"] = (fitted.autoscale,)
+    if "analysis" in extras:
+        text = orjson.dumps(fields.section(extras, "analysis"), option=orjson.OPT_SERIALIZE_NUMPY).decode()
+        fitted = replace(fitted, analysis=text)
+    return Loaded(fitted, values | dict(attributes))

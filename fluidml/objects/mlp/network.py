@@ -1,39 +1,42 @@
-"""The attributes and messages of both kinds of network."""
+"""The messages of both kinds of network."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Set as Names
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar, TypeVar
 
-from fluidml import limits
 from fluidml.errors import FluidError, counted
 from fluidml.learn.pairing import Named
 from fluidml.nn import checks, warmup
 from fluidml.nn.examples import Examples
 from fluidml.nn.model import Model
-from fluidml.nn.network import check_shape
 from fluidml.nn.predict import predict_point
 from fluidml.nn.recipe import Recipe
 from fluidml.nn.run import Report
 from fluidml.objects.dataset import DataSet
+from fluidml.objects.evaluating import Evaluating, Predict
+from fluidml.objects.history import History
+from fluidml.objects.mlp import slices
+from fluidml.objects.mlp.attributes import ACTIVATIONS, NetworkAttributes
 from fluidml.objects.mlp.fitted import Fitted
+from fluidml.objects.mlp.following import Following
 from fluidml.objects.mlp.preparation import prepare, recipe_from
 from fluidml.objects.mlp.training import NO_REPORT, Training
 from fluidml.objects.sets import Set
 from fluidml.plugin import (
-    Choice,
-    Integer,
-    Integers,
-    Number,
-    Object,
+    Atom,
     Order,
+    Owned,
     Settings,
     Values,
     low_priority,
     message,
     point_query,
+    train,
     wait_for,
 )
-from fluidml.plugin.base import Host
+from fluidml.plugin.base import Host, Turn
 from fluidml.plugin.messages import Message
 from fluidml.tables import PointTable
 
@@ -42,49 +45,17 @@ FitResult = tuple[float, int, str]
 GradientCheck = tuple[str, list[tuple[int, float, float]]]
 Diagnosis = list[tuple[int, float, float, float, float]]
 
-ACTIVATIONS = ("identity", "sigmoid", "relu", "tanh")
 # About 0.1 ms of arithmetic, which is also what handing a query off costs.
 _WEIGHTS_ON_SCHEDULER = 400_000
 # A loop of short fits would repeat the same advice many times a second.
 _ADVICE_SECONDS = 10.0
+# The network in float64, and in float32 the weights and the optimiser's two moments.
+_BYTES_PER_WEIGHT = 20
 
 
-def _tidy_layers(widths: tuple[int, ...]) -> tuple[int, ...]:
-    if widths in ((), (0,)):
-        return (0,)
-    if min(widths) < 1:
-        raise FluidError(
-            "badargs", "each hidden layer needs at least 1 unit; hiddenlayers 0 alone means none"
-        )
-    limits.check(max(widths), limits.LAYER_WIDTH, "units in a layer")
-    check_shape((1, *widths, 1))
-    return widths
-
-
-def momentum_attribute(default: float) -> Number:
-    return Number(
-        default, "The share of each update that carries over to the next.", low=0, high=0.99, live=True
-    )
-
-
-class MLP(Object[Fitted | None]):
-    hiddenlayers = Integers(
-        (3, 3), "Units in each hidden layer; 0 means none.", tidy=_tidy_layers, structural=True
-    )
-    activation = Choice(2, "The hidden layers' activation.", names=ACTIVATIONS, structural=True)
-    maxiter = Integer(1000, "Epochs in one fit; 0 is endless, and never stops early.", low=0, clamp=False)
-    learnrate = Number(0.01, "The size of each update.", low=0, high=1, live=True)
-    momentum = momentum_attribute(0.9)
-    batchsize = Integer(50, "Rows in each update.", low=1, live=True)
-    validation = Number(
-        0.2, "The share of rows held back, to stop when they no longer improve.", low=0, high=0.9
-    )
-    seed = Integer(-1, "Fixes a new network's weights and the order of rows; -1 is random.", low=-1)
-    targetloss = Number(0, "A fit ends when its loss is this low; 0 is off.", low=0)
-    progressrate = Number(20, "The most progress events a second; 0 is none.", low=0, high=1000, live=True)
-
+class MLP(NetworkAttributes, History[Fitted | None], Evaluating[Fitted | None]):
     events: ClassVar[Mapping[str, str]] = {
-        **Object.events,
+        **Evaluating.events,
         "state": "`state`: idle, waiting, training or paused.",
         "progress": "`epoch loss [validation-loss]`, while training.",
     }
@@ -93,6 +64,7 @@ class MLP(Object[Fitted | None]):
         super().__init__(name, host)
         self.trainings: list[Training] = []
         """The runs that have started. There are several only while a fit takes over from an endless one."""
+        self._crossvalidations: list[Turn] = []
         self._last_report = NO_REPORT
         self._announced = "idle"
         self._progress_at = float("-inf")
@@ -120,7 +92,8 @@ class MLP(Object[Fitted | None]):
 
     @message(Order.NOW, reply="epoch")
     async def stop(self) -> int:
-        """End the run and keep its weights. Queued runs are cancelled, and the pause is released."""
+        """End the run and keep its weights, cancel queued runs and crossvalidations, and release the pause."""
+        self._cancel_crossvalidations("stop")
         self.paused = False
         active = self.trainings[0] if self.trainings else None
         for run in self.host.runs(self):
@@ -150,13 +123,28 @@ class MLP(Object[Fitted | None]):
         activations = " ".join(ACTIVATIONS[number] for number in network.activations)
         return f"layers {'-'.join(map(str, network.sizes))} ({activations}), {counted(network.weight_count, 'weight')}"
 
-    def replace(self, content: Fitted | None) -> None:
+    def attributes_of(self, content: Fitted | None) -> Mapping[str, Any]:
+        return content.shape_attributes() if content else {}
+
+    def bytes_of(self, content: Fitted | None) -> int:
+        if content is None:
+            return 0
+        sample = 0 if content.sample is None else content.sample.nbytes
+        return content.model.network.weight_count * _BYTES_PER_WEIGHT + sample
+
+    def close(self) -> None:
+        self._cancel_crossvalidations("free")
+
+    def restore(self, content: Fitted | None) -> None:
         self.content = content
         self._last_report = NO_REPORT
         self._advised_at.clear()
 
-    def is_endless(self, run: Message, settings: Settings) -> bool:
-        return bool(settings["maxiter"] == 0)
+    def is_endless(self, run: Message, settings: Settings, overrides: Mapping[str, Any]) -> bool:
+        # Autofit chooses its own length, unless the request gives one.
+        return bool(
+            settings["follow"] or (overrides if run.name == "autofit" else settings).get("maxiter") == 0
+        )
 
     def expect(self, arrived: Message, waits: bool) -> None:
         if arrived.name == "clear" and self.paused:
@@ -199,11 +187,45 @@ class MLP(Object[Fitted | None]):
             raise FluidError("notfitted", f"{self.name} is not fitted yet. Send fit, or read a model.")
         return fitted
 
-    async def _fit(self, inputs: DataSet, targets: Set[Any]) -> FitResult:
-        training = Training(self)
+    async def predictor(self) -> Predict:
+        return await self._predictor_for(self.fitted())
+
+    async def _predictor_for(self, fitted: Fitted) -> Predict:
+        raise NotImplementedError
+
+    async def trained_on(
+        self, inputs: Named[PointTable], targets: Named[Any], given: Names[str] | None = None
+    ) -> Predict:
+        recipe = recipe_from(self.settings)
+        if recipe.maxiter == 0 and (given is None or "maxiter" in given):
+            raise FluidError("badargs", "with maxiter 0 the first fold would never end. Add @maxiter 1000.")
+        session = Owned(await low_priority(slices.begin, None, inputs, targets, recipe, given, None))
+        while True:
+            done = await train(slices.advance, session, slices.Orders())
+            if done.report.reason and done.fitted:
+                return await self._predictor_for(done.fitted)
+
+    async def _crossvalidate_network(
+        self, inputs: DataSet, targets: Set[Any], folds: int, autofit: bool
+    ) -> list[Atom]:
+        turn = self.host.turn
+        trainer = partial(self.trained_on, given=frozenset(turn.overrides) if autofit else None)
+        self._crossvalidations.append(turn)
+        try:
+            return await self._crossvalidate(inputs, targets, folds, trainer)
+        finally:
+            self._crossvalidations.remove(turn)
+
+    def _cancel_crossvalidations(self, cause: str) -> None:
+        for turn in list(self._crossvalidations):
+            self.host.cancel(turn, f"crossvalidate was cancelled by {cause}")
+
+    async def _fit(self, inputs: DataSet, targets: Set[Any], autofit: bool = False) -> FitResult:
+        given = frozenset(self.host.turn.overrides) if autofit else None
+        training = (Following if self.follow else Training)(self, inputs, targets, given)
         self.trainings.append(training)
         try:
-            report = await training.run(inputs.snapshot(), targets.snapshot())
+            report = await training.run()
         finally:
             self.trainings.remove(training)
             if training.report is not NO_REPORT:
@@ -227,7 +249,7 @@ class MLP(Object[Fitted | None]):
         )
 
     async def _outputs(
-        self, fitted: Fitted, values: Sequence[float], tap_in: int = 0, tap_out: int = -1
+        self, fitted: Fitted, values: Sequence[float], tap_in: int = 0, tap_out: int = -1, exact: bool = False
     ) -> Values:
         model = fitted.model
         network = model.network
@@ -236,8 +258,8 @@ class MLP(Object[Fitted | None]):
                 "shape", f"{self.name} takes {counted(network.sizes[tap_in], 'value')}, got {len(values)}"
             )
         if network.weight_count <= _WEIGHTS_ON_SCHEDULER:
-            return predict_point(network, values, tap_in, tap_out, model.softmax)
-        return await point_query(predict_point, network, tuple(values), tap_in, tap_out, model.softmax)
+            return predict_point(network, values, tap_in, tap_out, model.softmax, exact)
+        return await point_query(predict_point, network, tuple(values), tap_in, tap_out, model.softmax, exact)
 
     def _rows_to_predict(self, source: DataSet, tap_in: int = 0) -> PointTable:
         width = self.fitted().model.network.sizes[tap_in]
@@ -258,7 +280,9 @@ class MLP(Object[Fitted | None]):
     def _state(self) -> str:
         if self.paused:
             return "paused"
-        return "training" if self.trainings else "waiting" if self.host.runs(self) else "idle"
+        if self.trainings and not self.trainings[0].resting:
+            return "training"
+        return "waiting" if self.host.runs(self) else "idle"
 
     def _report(self) -> Report:
         if self.trainings:

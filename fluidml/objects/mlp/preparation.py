@@ -1,5 +1,6 @@
 """From two sets and the attributes to what a run starts with. This is whole-set work, for a low-priority thread."""
 
+from collections.abc import Set
 from dataclasses import fields
 from typing import Any, NamedTuple
 
@@ -7,11 +8,12 @@ import numpy as np
 
 from fluidml import limits
 from fluidml.errors import FluidError, counted
+from fluidml.learn.novelty import sample_of
 from fluidml.learn.pairing import Named, can_spare_rows, paired_classes, paired_values, validating_rows
-from fluidml.nn.examples import Examples
-from fluidml.nn.model import Model
+from fluidml.nn.examples import Examples, check_float32
 from fluidml.nn.network import SIGMOID, Network
 from fluidml.nn.recipe import Recipe
+from fluidml.objects.mlp import autofit
 from fluidml.objects.mlp.fitted import Fitted
 from fluidml.plugin import Settings
 from fluidml.tables import LabelTable, PointTable
@@ -35,13 +37,23 @@ def recipe_from(settings: Settings) -> Recipe:
 
 
 def prepare(
-    current: Fitted | None, inputs: Named[PointTable], targets: Named[Any], recipe: Recipe
+    current: Fitted | None,
+    inputs: Named[PointTable],
+    targets: Named[Any],
+    recipe: Recipe,
+    given: Set[str] | None = None,
 ) -> Prepared:
-    """Continue `current` if it has the recipe's shape, else start afresh."""
+    """Continue `current` if it has the recipe's shape, else start afresh.
+
+    With `given`, this is for autofit: it always starts afresh, and chooses all of the recipe that is not named there.
+    """
     advice = []
     is_classifier = isinstance(targets.table, LabelTable)
-    inputs.require_rows()
+    cols = inputs.require_rows().cols
     targets.require_rows()
+    analysis = current.analysis if current and current.model.network.sizes[0] == cols else ""
+    if given is not None:
+        current = None
     if current is not None:
         network = current.model.network
         _check_width(network.sizes[0], "takes", inputs)
@@ -54,28 +66,33 @@ def prepare(
     numbers, classes = (
         paired_classes(inputs, targets, current.classes if current else ()) if is_classifier else (None, ())
     )
-    outputs = len(classes) or targets.table.cols
-    if current is None:
-        activations = (*[recipe.activation] * len(recipe.hiddenlayers), recipe.outputactivation)
-        model = Model.fresh((inputs.table.cols, *recipe.hiddenlayers, outputs), activations, recipe.seed)
-    else:
-        model = current.model.with_outputs(outputs)
-
-    rows = len(inputs.table)
+    rows, outputs = len(inputs.table), len(classes) or targets.table.cols
+    points = inputs.table.array()
     if numbers is None:
         wanted = paired_values(inputs, targets)
     else:
         limits.check(rows * outputs, limits.CELLS, "rows times classes")
         wanted = np.zeros((rows, outputs))
         wanted[np.arange(rows), numbers] = 1
+    presets = False
+    if given is not None:
+        check_float32(points, "inputs")
+        check_float32(wanted, "targets")
+        recipe, presets = autofit.choose(points, wanted, numbers, recipe, given)
+    model = current.model.with_outputs(outputs) if current else autofit.fresh_model(cols, outputs, recipe)
+
     validates = np.zeros(rows, np.bool_)
     if can_spare_rows(rows, recipe.validation):
         validates = validating_rows(inputs.table.ids(), recipe.validation, numbers)
     elif recipe.validation:
         too_few = f'"{inputs.name}" has {counted(rows, "row")}, too few to spare any for validation'
         advice.append(f"{too_few}, so all of them train. Set validation 0 to say so.")
+    examples = Examples.build(points, wanted, validates)
+    if presets:
+        model = autofit.guided(model, examples, recipe)
+    sample = None if numbers is None else sample_of(points, numbers)
     return Prepared(
-        Fitted(model, classes), Examples.build(inputs.table.array(), wanted, validates), recipe, tuple(advice)
+        Fitted(model, classes, sample, recipe.autoscale, analysis), examples, recipe, tuple(advice)
     )
 
 

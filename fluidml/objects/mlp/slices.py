@@ -1,11 +1,14 @@
 """A run as it travels between the scheduler and the training pool."""
 
 import time
+from collections.abc import Set
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from fluidml.learn.pairing import Named
 from fluidml.nn.recipe import Recipe
 from fluidml.nn.run import Report, Run
+from fluidml.objects.mlp.autofit import CHOSEN
 from fluidml.objects.mlp.fitted import Arrays, Fitted
 from fluidml.objects.mlp.preparation import Prepared, prepare
 from fluidml.plugin import Owned
@@ -39,7 +42,8 @@ class Session:
 
     def __init__(self, prepared: Prepared, before: Fitted | None, checkpoint: Arrays | None) -> None:
         start, examples, recipe, advice = prepared
-        self.classes = start.classes
+        self._start = start
+        self.recipe = recipe
         self.before = before
         self.advice = () if checkpoint else advice
         if checkpoint is None:
@@ -57,8 +61,8 @@ class Session:
         report = run.advance(seconds) if seconds else run.report()
         fitted = None
         began = time.perf_counter()
-        if orders.publish or report.reason or began >= self._publish_at:
-            fitted = Fitted(run.model(), self.classes)
+        if orders.publish or orders.checkpoint or report.reason or began >= self._publish_at:
+            fitted = replace(self._start, model=run.model())
             copying = time.perf_counter() - began
             self._publish_at = began + max(_PUBLISHING_SECONDS, (1 + _TRAINING_PER_COPYING) * copying)
         checkpoint = self._checkpoint() if orders.checkpoint and not report.reason else None
@@ -74,6 +78,7 @@ def begin(
     inputs: Named[PointTable],
     targets: Named[Any],
     recipe: Recipe,
+    given: Set[str] | None,
     checkpoint: Arrays | None,
 ) -> Session:
     if checkpoint is not None:
@@ -83,7 +88,10 @@ def begin(
             if name.startswith(_START_PREFIX)
         }
         current = Fitted.from_arrays(saved) if saved else None
-    return Session(prepare(current, inputs, targets, recipe), current, checkpoint)
+        if given is not None:
+            # Autofit's choices became the run's attributes with its first weights, before any checkpoint.
+            given = frozenset(CHOSEN)
+    return Session(prepare(current, inputs, targets, recipe, given), current, checkpoint)
 
 
 def advance(seconds: float, session: Owned[Session], orders: Orders) -> Slice:

@@ -1,0 +1,237 @@
+"""The rule by which `autofit` chooses a recipe from the examples. docs/good-models.md gives it in words.
+
+The choices depend on the examples and the given attributes alone, so a restarted run makes them again.
+"""
+
+import math
+from collections.abc import Set
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fluidml.errors import FluidError
+from fluidml.learn.novelty import spread_over_classes, squared_distances
+from fluidml.nn.examples import Examples
+from fluidml.nn.model import Model
+from fluidml.nn.network import IDENTITY, RELU, TANH, Doubles, count_weights
+from fluidml.nn.predict import predict
+from fluidml.nn.recipe import ADAM, COSINE, CROSS_ENTROPY, SGD, SQUARED, Recipe
+from fluidml.nn.run import MOST_WORK, Run
+from fluidml.nn.scaling import SOFT, STANDARD, Scale
+
+CHOSEN = (
+    "hiddenlayers", "activation", "outputactivation", "maxiter", "learnrate", "momentum", "batchsize",
+    "validation", "optimizer", "loss", "weightdecay", "noise", "autoscale", "smoothing", "schedule",
+)  # fmt: skip
+
+_UPDATES = 4000
+_MOST_EPOCHS = 1000
+_LARGE_SET_ROWS = 5000
+# A large set gets this many passes, or as many as make this many rows.
+_PASSES, _ROWS_SEEN = 40, 4_000_000
+
+_SURVEY_ROWS, _SURVEY_CELLS = 512, 131_072
+_NOISE_PER_MARGIN, _MOST_NOISE = 0.1, 0.8
+
+_DECAYS = (0.0, 0.001, 0.01, 0.03, 0.1)
+_TRIAL_ROWS, _TRIAL_HELD_ROWS, _TRIAL_FOLDS = 1024, 200, 4
+_TRIAL_UPDATES, _FEWEST_TRIAL_UPDATES = 600, 100
+# Updates times weights, which keeps the search to a fraction of a second for any width.
+_TRIAL_WORK = 10_000_000
+
+# Up to the first count, examples are always presets to reproduce; up to the second, if they show no trend.
+_PRESET_ROWS, _TRENDLESS_PRESET_ROWS = 32, 128
+_TRENDLESS_SHARE = 0.9
+_PRESET_UPDATES = 6000
+_GUIDE_ROWS_PER_KIND = 256
+
+
+class Choice(NamedTuple):
+    recipe: Recipe
+    presets: bool = False
+    """Whether the examples are a few points to pass through, so that the run should start from `guided`."""
+
+
+def choose(
+    inputs: Doubles, targets: Doubles, classes: NDArray[np.intp] | None, recipe: Recipe, given: Set[str]
+) -> Choice:
+    """`recipe` with everything in `CHOSEN` set, apart from what is `given`. `classes` is None for a regressor."""
+    rows = len(inputs)
+    batchsize = min(max(2 ** int(math.log2(max(rows // 100, 1))), 32), 256)
+    draft = _Draft(recipe, given)
+    draft.set(activation=RELU, validation=0.0, optimizer=ADAM, schedule=COSINE, autoscale=STANDARD)
+    draft.set(batchsize=batchsize, momentum=0.9, learnrate=0.01, noise=0.0, smoothing=0.0, weightdecay=0.0)
+    epochs = max(_epochs(_UPDATES, rows, draft.recipe), min(_PASSES, math.ceil(_ROWS_SEEN / rows)), 2)
+    draft.set(maxiter=min(epochs, _MOST_EPOCHS))
+    if classes is None:
+        return _for_values(draft, inputs, targets)
+    return _for_labels(draft, inputs, classes, targets.shape[1])
+
+
+class _Draft:
+    def __init__(self, recipe: Recipe, given: Set[str]) -> None:
+        self.recipe, self.given = recipe, given
+
+    def set(self, **values: Any) -> None:
+        self.recipe = replace(self.recipe, **{k: v for k, v in values.items() if k not in self.given})
+
+
+def _epochs(updates: int, rows: int, recipe: Recipe) -> int:
+    return math.ceil(updates / max(1, rows // recipe.batchsize))
+
+
+def _readable(value: float) -> float:
+    return float(f"{value:.2g}")
+
+
+def _for_labels(draft: _Draft, inputs: Doubles, classes: NDArray[np.intp], count: int) -> Choice:
+    width = 128 if count <= 64 else 256
+    draft.set(hiddenlayers=(width,) if len(inputs) < _LARGE_SET_ROWS else (width, width // 2))
+    draft.set(loss=CROSS_ENTROPY, weightdecay=0.0001)
+    if draft.recipe.loss == CROSS_ENTROPY:
+        draft.set(smoothing=0.05)
+    if draft.recipe.optimizer == SGD:
+        draft.set(learnrate=0.2)
+
+    picks = spread_over_classes(classes, max(32, min(_SURVEY_ROWS, _SURVEY_CELLS // inputs.shape[1])))
+    # With thousands of classes there are more picks than asked for, as each class has one.
+    picks = picks[: 2 * _SURVEY_ROWS]
+    modes = {draft.recipe.autoscale, *([] if "autoscale" in draft.given else [SOFT])}
+    surveys = {mode: _survey(inputs[picks], classes[picks], Scale.of(inputs, mode)) for mode in modes}
+    # Soft scaling can drown a column in small units, so it has to win by more than chance.
+    if len(modes) > 1 and surveys[SOFT].agreeing > surveys[STANDARD].agreeing + max(1, len(picks) / 100):
+        draft.set(autoscale=SOFT)
+    # The classes of the whole set come closer to each other than those of a sample.
+    margin = surveys[draft.recipe.autoscale].margin * (len(picks) / len(inputs)) ** 0.25
+    draft.set(noise=_readable(min(_NOISE_PER_MARGIN * margin, _MOST_NOISE)))
+    return Choice(draft.recipe)
+
+
+class _Survey(NamedTuple):
+    agreeing: int
+    """The rows whose nearest neighbour has their class."""
+    margin: float
+    """The usual distance from a row to another class; 0 if there is only one."""
+
+
+def _survey(rows: Doubles, classes: NDArray[np.intp], scale: Scale) -> _Survey:
+    points = ((rows - rows.mean(axis=0)) / scale.spread).clip(-1e15, 1e15).astype(np.float32)
+    squares = squared_distances(points, points)
+    np.fill_diagonal(squares, np.inf)
+    alike = classes[:, None] == classes
+    to_own, to_other = (np.where(mask, squares, np.inf).min(axis=1) for mask in (alike, ~alike))
+    margin = math.sqrt(np.sort(to_other)[len(rows) // 2])
+    return _Survey(int((to_own < to_other).sum()), margin if math.isfinite(margin) else 0.0)
+
+
+def _for_values(draft: _Draft, inputs: Doubles, targets: Doubles) -> Choice:
+    rows, outputs = targets.shape
+    is_small = max(inputs.shape[1], outputs) <= 32 and rows < _LARGE_SET_ROWS
+    width = 64 if is_small else 128 if outputs <= 256 else 256
+    draft.set(hiddenlayers=(width, width), outputactivation=IDENTITY, loss=SQUARED)
+    # The loss is summed over the outputs, and unlike Adam's, SGD's steps grow with it.
+    draft.set(learnrate=0.005 if draft.recipe.optimizer == ADAM else _readable(0.05 / math.sqrt(outputs)))
+    if rows > _PRESET_ROWS:
+        decay, unexplained = _best_decay(inputs, targets, draft)
+        if rows > _TRENDLESS_PRESET_ROWS or unexplained < _TRENDLESS_SHARE:
+            draft.set(weightdecay=decay)
+            return Choice(draft.recipe)
+    draft.set(activation=TANH, batchsize=max(rows, _PRESET_ROWS))
+    draft.set(maxiter=_epochs(_PRESET_UPDATES, rows, draft.recipe))
+    if draft.recipe.optimizer == ADAM:
+        draft.set(learnrate=0.002)
+    return Choice(draft.recipe, presets=True)
+
+
+def _best_decay(inputs: Doubles, targets: Doubles, draft: _Draft) -> tuple[float, float]:
+    """Short trial runs find the weight decay that predicts held-out rows best, and what that leaves unexplained."""
+    recipe = draft.recipe
+    sizes = (inputs.shape[1], *recipe.hiddenlayers, targets.shape[1])
+    updates = min(_TRIAL_UPDATES, _TRIAL_WORK // count_weights(sizes))
+    if updates < _FEWEST_TRIAL_UPDATES or "weightdecay" in draft.given:
+        return 0.0, 0.0
+    # Shuffled, so that no order in the rows can line up with the folds.
+    picks = np.argsort(np.random.PCG64(0).random_raw(len(inputs)), kind="stable")[:_TRIAL_ROWS]
+    share = len(picks) / len(inputs)
+    inputs, targets = inputs[picks], targets[picks]
+    centre, spread = Scale.of(targets, STANDARD)
+    start = fresh_model(inputs.shape[1], targets.shape[1], replace(recipe, seed=0))
+    errors, baseline = np.zeros(len(_DECAYS)), 0.0
+    for fold in range(min(_TRIAL_FOLDS, math.ceil(_TRIAL_HELD_ROWS * _TRIAL_FOLDS / len(picks)))):
+        held = np.arange(len(picks)) % _TRIAL_FOLDS == fold
+        baseline += np.square((targets[held] - centre) / spread).sum()
+        for number, decay in enumerate(_DECAYS):
+            try:
+                model = _trained(
+                    start, inputs[~held], targets[~held], replace(recipe, weightdecay=decay), updates
+                )
+                errors[number] += np.square(
+                    (predict(model.network, inputs[held]) - targets[held]) / spread
+                ).sum()
+            except FluidError:
+                # The real run fails likewise, and says why.
+                errors[number] = np.inf
+    best = int(errors.argmin())
+    # More rows need less holding back.
+    return _readable(_DECAYS[best] * share), float(errors[best] / baseline) if baseline else 0.0
+
+
+def fresh_model(inputs: int, outputs: int, recipe: Recipe) -> Model:
+    activations = (*[recipe.activation] * len(recipe.hiddenlayers), recipe.outputactivation)
+    return Model.fresh((inputs, *recipe.hiddenlayers, outputs), activations, recipe.seed)
+
+
+def _trained(model: Model, inputs: Doubles, targets: Doubles, recipe: Recipe, updates: int) -> Model:
+    recipe = replace(recipe, batchsize=32, targetloss=0.0)
+    recipe = replace(recipe, maxiter=_epochs(updates, len(inputs), recipe))
+    examples = Examples.build(inputs, targets, np.zeros(len(inputs), np.bool_))
+    run = Run(model, examples, recipe, classifier=False)
+    run.advance_work(MOST_WORK)
+    return run.model()
+
+
+def guided(model: Model, examples: Examples, recipe: Recipe) -> Model:
+    """Weights that already glide from each example to the next, for a run to start from.
+
+    Trained on a few points alone, a network swings far outside their range in between. So it first learns an
+    interpolation with the radial basis function r, which in one dimension joins neighbours by straight lines.
+    """
+    count = examples.training_rows
+    inputs, targets = examples.inputs[:count], examples.targets[:count]
+    centre, spread = Scale.of(inputs, STANDARD)
+    points = (inputs - centre) / spread
+    updates = min(_PRESET_UPDATES, 10 * _TRIAL_WORK // model.network.weight_count)
+    if count < 2 or updates < _FEWEST_TRIAL_UPDATES:
+        return model
+
+    def distances(others: Doubles) -> Doubles:
+        return np.sqrt([np.square(others - point).sum(axis=1) for point in points]).T
+
+    between = distances(points)
+    system = np.pad(between, (0, 1), constant_values=1)
+    system[-1, -1] = 0
+    # Least squares, because repeated inputs make it singular.
+    weights = np.linalg.lstsq(system, np.pad(targets, ((0, 1), (0, 0))), rcond=1e-10)[0]
+    guides = _guide_points(points, np.where(between > 0, between, np.inf).argmin(axis=1))
+    wanted = np.einsum("ij,jk->ik", distances(guides), weights[:-1]) + weights[-1]
+    wanted = wanted.clip(targets.min(axis=0), targets.max(axis=0))
+    rate = 0.02 if recipe.activation == TANH else 0.01
+    lesson = replace(recipe, optimizer=ADAM, learnrate=rate, schedule=COSINE, noise=0.0, weightdecay=0.0)
+    largest = np.finfo(np.float32).max
+    return _trained(model, (guides * spread + centre).clip(-largest, largest), wanted, lesson, updates)
+
+
+def _guide_points(points: Doubles, nearest: NDArray[np.intp]) -> Doubles:
+    """The points, places on the way to any other, places on either side of close pairs, and some all around."""
+    random, count = np.random.Generator(np.random.PCG64(0)), _GUIDE_ROWS_PER_KIND
+    each = np.arange(count) % len(points)
+    own, low, high = points[each], points.min(axis=0), points.max(axis=0)
+    on_the_way = own + (points[random.integers(len(points), size=count)] - own) * random.random((count, 1))
+    flanking = own + (points[nearest[each]] - own) * random.uniform(-3, 1, (count, 1)) * random.random(
+        (count, 1)
+    )
+    around = low + (high - low) * random.uniform(-0.1, 1.1, own.shape)
+    margin = 0.1 * (high - low)
+    return np.concatenate([own, on_the_way, flanking.clip(low - margin, high + margin), around])
