@@ -1,0 +1,89 @@
+"""Parts of fitted models: values that cannot change, hold few Python objects and do not overflow."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, fields
+from itertools import islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fluidml import limits
+from fluidml.errors import FluidError
+from fluidml.tables import Rows
+
+Positions = NDArray[np.intp]
+EPSILON = 2.0**-52
+_IDS_AT_A_TIME = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Frozen:
+    """Its arrays are contiguous and read-only, also after pickling, so kernels need only one signature."""
+
+    def __post_init__(self) -> None:
+        for field in fields(self):
+            if isinstance(value := getattr(self, field.name), np.ndarray):
+                object.__setattr__(self, field.name, read_only(value))
+
+    @property
+    def nbytes(self) -> int:
+        values = (getattr(self, field.name) for field in fields(self))
+        return sum(len(each) if isinstance(each, bytes) else getattr(each, "nbytes", 0) for each in values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
+
+
+@dataclass(frozen=True, eq=False)
+class Ids(Frozen):
+    """Ids by position, packed into one block.
+
+    >>> list(Ids.of(["a", "é", "60"]).reordered(np.array([2, 0, 1])))
+    ['60', 'a', 'é']
+    """
+
+    text: bytes
+    starts: Positions
+
+    @classmethod
+    def of(cls, ids: Iterable[str]) -> "Ids":
+        remaining, pieces = iter(ids), [b"\0"]
+        while some := list(islice(remaining, _IDS_AT_A_TIME)):
+            pieces.append("\0".join([*some, ""]).encode())
+        text = b"".join(pieces)
+        return cls(text, np.flatnonzero(np.frombuffer(text, np.uint8) == 0)[:-1] + 1)
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, position: int) -> str:
+        start = self.starts.item(position)
+        return self.text[start : self.text.index(0, start)].decode()
+
+    def __iter__(self) -> Iterator[str]:
+        return (self[position] for position in range(len(self)))
+
+    def reordered(self, order: Positions) -> "Ids":
+        return Ids(self.text, self.starts.take(order))
+
+
+def read_only(values: NDArray[Any]) -> NDArray[Any]:
+    values = np.ascontiguousarray(values)
+    values.flags.writeable = False
+    return values
+
+
+def moderate(values: Rows, owner: str, most: float = limits.MAGNITUDE) -> Rows:
+    """The values, once it is known that sums of their squares stay finite."""
+    largest = max(values.max(), -values.min()) if values.size else 0
+    if largest > most:
+        problem = f"{owner} holds a value of size {largest:.3g}; the limit is {most:g}"
+        raise FluidError("limit", f"{problem}. Correct or remove it.")
+    return values
+
+
+def column_means(rows: Rows) -> Rows:
+    """Exact for a constant column, where rounding would otherwise pass for variation."""
+    means: Rows = np.clip(rows.mean(axis=0), rows.min(axis=0), rows.max(axis=0))
+    return means

@@ -1,0 +1,137 @@
+"""What the models that are fitted in one step have in common."""
+
+import math
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fluidml import limits
+from fluidml.errors import FluidError, counted
+from fluidml.learn.frozen import Frozen, moderate
+from fluidml.learn.pairing import Named
+from fluidml.objects.dataset import DataSet
+from fluidml.objects.history import History
+from fluidml.plugin import Changed, Order, Point, Values, here_if, low_priority, message, point_query
+from fluidml.tables import PointTable, Rows
+
+Content = TypeVar("Content", bound=Frozen | Rows)
+RowMap = Callable[[Rows], Rows]
+"""Takes one point or many. It may run in another thread, so it holds only immutable values."""
+
+# About 0.1 ms of arithmetic, which is also what handing a query off costs.
+VALUES_ON_SCHEDULER = 300_000
+
+
+class Model(History[Content | None]):
+    def fitted(self) -> Content:
+        content = self.content
+        if content is None:
+            raise FluidError("notfitted", f"{self.name} is not fitted yet. Send fit, or read a model.")
+        return content
+
+    def commit(self, content: Content) -> None:
+        self.remember()
+        self.content = content
+
+    def bytes_of(self, content: Content | None) -> int:
+        return 0 if content is None else content.nbytes
+
+    def describe(self) -> str:
+        state = "not fitted" if self.content is None else "size {}, cols {}".format(*self.dimensions())
+        return f"{state}; {super().describe()}"
+
+    def point(self, values: Sequence[float], cols: int) -> Rows:
+        """The values, once they are known to suit a model with that many columns."""
+        if len(values) != cols:
+            raise FluidError("shape", f"{self.name} takes {counted(cols, 'value')}, got {len(values)}")
+        point = np.array(values, np.float64)
+        return point if math.hypot(*values) <= limits.MAGNITUDE else moderate(point, "the point")
+
+    def points(self, source: DataSet, cols: int) -> Named[PointTable]:
+        """Likewise for a set. `rows_of` checks its values, in another thread."""
+        given = source.snapshot().require_rows().cols
+        if given != cols:
+            raise FluidError(
+                "shape", f'{self.name} takes {counted(cols, "value")}, but "{source.name}" has {given}'
+            )
+        return source.snapshot()
+
+
+class Transformer(Model[Content]):
+    """A model that maps points to points, and back."""
+
+    def fitting(self, source: Named[PointTable]) -> Awaitable[Content]:
+        raise NotImplementedError
+
+    def forward(self, model: Content) -> RowMap:
+        raise NotImplementedError
+
+    def inverse(self, model: Content) -> RowMap:
+        raise NotImplementedError
+
+    def inverse_cols(self, given: int) -> int:
+        """The width that the inverse takes, from someone who has that many values."""
+        return self.dimensions()[1]
+
+    def cost(self, inverse_cols: int | None) -> int:
+        """The multiplications for one point: forward, or back from that many values."""
+        return self.dimensions()[1]
+
+    @message(Order.CHANGES, reply="rows")
+    async def fit(self, source: DataSet) -> int:
+        """Learn from a set, and forget what was learnt before."""
+        rows = len(source.snapshot().require_rows())
+        self.commit(await self.fitting(source.snapshot()))
+        return rows
+
+    @message(reply="rows")
+    async def transform(self, source: DataSet, destination: Changed[DataSet]) -> float:
+        """Transform every point of the source into the destination, under the same ids."""
+        forward = self.forward(self.fitted())
+        points = self.points(source, self.dimensions()[1])
+        destination.content = await low_priority(mapped, forward, points)
+        return len(points.table)
+
+    @message(Order.CHANGES, reply="rows")
+    async def fittransform(self, source: DataSet, destination: Changed[DataSet]) -> float:
+        """Fit to the source, then transform it into the destination."""
+        points = source.snapshot()
+        points.require_rows()
+        model = await self.fitting(points)
+        destination.content = await low_priority(mapped, self.forward(model), points)
+        self.commit(model)
+        return len(points.table)
+
+    @message(reply="rows")
+    async def inversetransform(self, source: DataSet, destination: Changed[DataSet]) -> int:
+        """Take every point of the source back to the original space."""
+        inverse = self.inverse(self.fitted())
+        points = self.points(source, self.inverse_cols(source.content.cols))
+        limits.check(len(points.table) * self.dimensions()[1], limits.CELLS, "values in one data set")
+        destination.content = await low_priority(mapped, inverse, points)
+        return len(points.table)
+
+    @message(Order.POINT, reply="values...")
+    async def transformpoint(self, values: Point) -> Values:
+        """Transform one point."""
+        work = point_query(self.forward(self.fitted()), self.point(values, self.dimensions()[1]))
+        return await here_if(self.cost(None) <= VALUES_ON_SCHEDULER, work)
+
+    @message(Order.POINT, reply="values...")
+    async def inversetransformpoint(self, values: Point) -> Values:
+        """Take one point back to the original space."""
+        work = point_query(self.inverse(self.fitted()), self.point(values, self.inverse_cols(len(values))))
+        return await here_if(self.cost(len(values)) <= VALUES_ON_SCHEDULER, work)
+
+
+def rows_of(source: Named[PointTable]) -> Rows:
+    return moderate(source.require_rows().array(), f'"{source.name}"')
+
+
+def fitted_to(fit: Callable[..., Content], source: Named[PointTable], *settings: Any) -> Content:
+    return fit(rows_of(source), *settings)
+
+
+def mapped(row_map: RowMap, source: Named[PointTable]) -> PointTable:
+    return PointTable.like(source.table, row_map(rows_of(source)))

@@ -1,0 +1,1 @@
+"""Object types that need the host's sockets."""
