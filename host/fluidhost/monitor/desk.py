@@ -1,0 +1,84 @@
+"""The server's way to the scheduler. Its methods may be called from any thread."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Any, TypeVar
+
+from fluidhost.host import Host, Loop
+from fluidhost.monitor.abilities import allows, catalogue
+from fluidhost.monitor.feed import Feed
+from fluidhost.monitor.ledger import Ledger
+from fluidhost.requests import CallbackClient, Reply, Request
+from fluidhost.scheduler.control import VERSION
+from fluidml.atoms import Atom
+from fluidml.errors import FluidError
+from fluidml.learn.evaluation import Evaluation
+from fluidml.tables import Table
+
+AnyTable = TypeVar("AnyTable", bound=Table[Any])
+
+# A browser has only six connections to a server, so a long fit must not keep one.
+_ANSWER_SECONDS = 0.5
+
+
+class _Page(CallbackClient):
+    is_local = False
+
+    def __str__(self) -> str:
+        return "the monitor page"
+
+
+class Desk:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        # Held here, but touched only inside `Host.call`. So is each `Feed`.
+        self._ledger = host.call(Ledger)
+
+    def close(self) -> None:
+        self._host.post(lambda _: self._ledger.close())
+
+    def news(self) -> Iterator[dict[str, Any]]:
+        """A greeting, and then on each step whatever has changed."""
+        yield {"types": catalogue(self._host.types), "version": VERSION, "port": self._host.reach.own_port}
+        feed = self._host.call(lambda _: Feed(self._ledger))
+        while True:
+            news = self._host.call(lambda _: feed.news())
+            for told in news.get("objects", ()):
+                if "evaluation" in told:
+                    told["evaluation"] = _readable(told["evaluation"])
+            yield news
+
+    def table(self, name: str, kind: type[AnyTable]) -> AnyTable:
+        content = self._host.call(lambda loop: loop.directory.find(name).latest_content)
+        if not isinstance(content, kind):
+            raise FluidError("badargs", f'"{name}" is not that kind of set')
+        return content
+
+    def send(self, name: str, message: str, args: Sequence[Atom]) -> dict[str, Any]:
+        """The answer's `values`, or none yet. An error that comes later is among the news."""
+        answers: SimpleQueue[Reply] = SimpleQueue()
+        self._host.call(partial(_submit, name, message, tuple(args), answers))
+        with suppress(Empty):
+            answer = answers.get(timeout=_ANSWER_SECONDS)
+            if answer.name == "error":
+                return {"code": answer.values[1], "error": answer.values[2]}
+            return {"values": answer.values}
+        return {}
+
+
+def _submit(name: str, message: str, args: Sequence[Atom], answers: SimpleQueue[Reply], loop: Loop) -> None:
+    if not allows(type(loop.directory.find(name)), message, len(args)):
+        raise FluidError("denied", f'the monitor cannot send "{message:.60}" to {name}. Send it over OSC.')
+    client = _Page(lambda reply: answers.put(reply) if reply.final else None)
+    loop.submit(Request(client, name, message, args))
+
+
+def _readable(atoms: Sequence[Atom]) -> dict[str, Any] | None:
+    # Nothing was evaluated, or a plugin means something else by that event.
+    with suppress(FluidError, ValueError):
+        evaluation = Evaluation.parse(atoms)
+        sections = {name: section._asdict() for name, section in evaluation.sections.items()}
+        return evaluation._asdict() | {"sections": sections}
+    return None

@@ -1,0 +1,103 @@
+"""The news for one open page. It belongs to the scheduler, and what it gives out is the caller's."""
+
+from contextlib import suppress
+from heapq import nsmallest
+from typing import Any, NamedTuple
+
+from fluidhost.monitor.ledger import Entry, Ledger
+from fluidhost.requests import CallbackClient, Reply, Request
+from fluidml.errors import FluidError
+from fluidml.plugin import Object
+from fluidml.tables import Table
+
+# These bound the time for which one refresh holds the scheduler.
+_OBJECTS_PER_REFRESH = 4
+_STATS_SECONDS = 1.0
+_STATUS = "state epoch loss"
+
+
+class _Seen(NamedTuple):
+    version: int = 0
+    edition: int = 0
+    curve_values: int = 0
+    settings: object = None
+
+
+_NOTHING = _Seen()
+
+
+class Feed:
+    def __init__(self, ledger: Ledger) -> None:
+        self._ledger = ledger
+        self._seen: dict[str, _Seen] = {}
+        self._last_note = 0
+        self._stats_at = float("-inf")
+
+    def news(self) -> dict[str, Any]:
+        """What has changed since the last call. `more` says that the next call has some of it."""
+        entries, seen, notes = self._ledger.entries, self._seen, self._ledger.notes
+        news: dict[str, Any] = {}
+        if freed := seen.keys() - entries.keys():
+            news["freed"] = list(freed)
+            for name in freed:
+                del seen[name]
+        stale = [
+            (version, entry.born, name)
+            for name, entry in entries.items()
+            if (version := seen.get(name, _NOTHING).version) != entry.version
+        ]
+        if stale:
+            news["objects"] = [
+                self._tell(entries[name]) for *_, name in nsmallest(_OBJECTS_PER_REFRESH, stale)
+            ]
+            news["more"] = sum(not version for version, *_ in stale) > _OBJECTS_PER_REFRESH
+        if notes and notes[-1].number > self._last_note:
+            news["notes"] = [note._asdict() for note in notes if note.number > self._last_note]
+            self._last_note = notes[-1].number
+        if (now := self._ledger.loop.now()) - self._stats_at >= _STATS_SECONDS:
+            self._stats_at = now
+            news["stats"] = self._stats()
+        return news
+
+    def _stats(self) -> dict[str, Any]:
+        replies: list[Reply] = []
+        self._ledger.loop.submit(Request(CallbackClient(replies.append), "fluid", "stats"))
+        values = replies[0].values if replies and replies[0].name == "stats" else ()
+        return dict(zip(values[::2], values[1::2], strict=True))
+
+    def _tell(self, entry: Entry) -> dict[str, Any]:
+        target, curve = entry.target, entry.curve
+        seen = self._seen.get(target.name, _NOTHING)
+        if seen.version < entry.born:
+            seen = _NOTHING
+        settings = target.latest_settings
+        self._seen[target.name] = _Seen(entry.version, curve.edition, len(curve.values), settings)
+        kept = seen.curve_values if seen.edition == curve.edition else 0
+        told = {
+            "name": target.name,
+            "type": target.type_name,
+            "born": entry.born,
+            "version": entry.content_version,
+            "filled": entry.content is not None,
+            "sets": entry.sets,
+            "reason": entry.reason,
+            "curve_kept": kept,
+            "curve": curve.values[kept:].tolist(),
+            "evaluated": entry.evaluation_version,
+        }
+        if entry.evaluation_version > seen.version:
+            told["evaluation"] = entry.evaluation
+        if settings is not seen.settings:
+            told["attributes"] = {
+                name: each.atoms(settings[name]) for name, each in target.attributes.items()
+            }
+        status = target.messages.get("status")
+        if status is not None and status.reply == _STATUS and not status.is_async:
+            told["state"], told["epoch"], told["loss"] = status.function(target)
+        if isinstance(target, Object):
+            # A pipeline whose stages are missing has no size to tell.
+            with suppress(FluidError):
+                told["size"], told["cols"] = target.dimensions()
+                if not isinstance(entry.content, Table):
+                    told["summary"] = target.describe()
+        return told

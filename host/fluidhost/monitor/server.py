@@ -1,0 +1,122 @@
+"""The monitor's HTTP server, from its socket to its shutdown."""
+
+import errno
+import selectors
+import socket
+import sys
+from contextlib import suppress
+from importlib.resources import files
+from ipaddress import ip_address
+from socketserver import ThreadingTCPServer
+from threading import BoundedSemaphore, Event, Lock, Thread
+from types import MappingProxyType
+from typing import Any, Self
+
+from fluidhost.host import Host
+from fluidhost.log import logger
+from fluidhost.monitor.access import Access
+from fluidhost.monitor.desk import Desk
+from fluidhost.monitor.handler import Handler
+from fluidml import limits
+from fluidml.errors import FluidError
+
+# Not `mimetypes`, which on Windows asks a registry that often has .js wrong.
+_KINDS = {"html": "text/html", "css": "text/css", "js": "text/javascript", "svg": "image/svg+xml"}
+
+
+class Server(ThreadingTCPServer):
+    """A thread for each connection. They share only what is immutable, and locks."""
+
+    daemon_threads = True
+    # On Windows this would let two servers have one port.
+    allow_reuse_address = sys.platform != "win32"
+    request_queue_size = 32
+    timeout = 0
+    desk: Desk
+
+    def __init__(self, address: str, port: int) -> None:
+        found = socket.getaddrinfo(address, port, type=socket.SOCK_STREAM)
+        self.address_family, *_, place = min(found, key=lambda each: each[0] != socket.AF_INET)
+        self.access = Access.at(str(place[0]), address)
+        self.files = MappingProxyType(_page_files())
+        self.closing = Event()
+        self.drawing = Lock()
+        self._room = BoundedSemaphore(limits.MONITOR_CONNECTIONS)
+        super().__init__(place, Handler)  # type: ignore[arg-type]
+
+    def verify_request(self, request: Any, client_address: Any) -> bool:
+        return self._room.acquire(blocking=False)
+
+    def finish_request(self, request: Any, client_address: Any) -> None:
+        try:
+            # A page may go at any moment.
+            with suppress(OSError):
+                super().finish_request(request, client_address)
+        finally:
+            self._room.release()
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        logger.exception("unexpected error in the monitor")
+
+
+class Monitor:
+    """Serves the page at `url` until it is closed."""
+
+    def __init__(self, host: Host, address: str, port: int) -> None:
+        try:
+            self._server = Server(address, port)
+        except (OSError, UnicodeError) as error:
+            is_taken = getattr(error, "errno", None) == errno.EADDRINUSE
+            remedy = "--monitor chooses another port" if is_taken else "Check --monitor and --monitor-bind"
+            cause = getattr(error, "strerror", error)
+            raise FluidError(
+                "denied", f"cannot serve the monitor on {address}:{port}: {cause}. {remedy}."
+            ) from None
+        self._server.desk = Desk(host)
+        self.url = url_of(*self._server.socket.getsockname()[:2], token=self._server.access.token)
+        self._bell, self._clapper = socket.socketpair()
+        self._thread = Thread(target=self._accept, name="fluidml-monitor", daemon=True)
+        self._thread.start()
+        logger.info("the monitor is at %s", self.url)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._server.closing.set()
+        self._clapper.close()
+        self._thread.join()
+        self._bell.close()
+        self._server.server_close()
+        self._server.desk.close()
+
+    def _accept(self) -> None:
+        """Not `serve_forever`, which wakes twice a second."""
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._server, selectors.EVENT_READ)
+            selector.register(self._bell, selectors.EVENT_READ)
+            while selector.select() and not self._server.closing.is_set():
+                self._server.handle_request()
+
+
+def url_of(address: str, port: int, *, token: str | None) -> str:
+    """
+    >>> url_of("::1", 8080, token=None), url_of("192.0.2.7", 80, token="secret")
+    ('http://[::1]:8080/', 'http://192.0.2.7:80/?token=secret')
+    """
+    if ip_address(address).is_unspecified:
+        address = socket.gethostname().partition(".")[0] + ".local"
+    return (
+        f"http://{f'[{address}]' if ':' in address else address}:{port}/{f'?token={token}' if token else ''}"
+    )
+
+
+def _page_files() -> dict[str, tuple[str, bytes]]:
+    return {
+        "/" + each.name.removesuffix("index.html"): (f"{kind}; charset=utf-8", each.read_bytes())
+        for each in (files(__package__) / "page").iterdir()
+        if (kind := _KINDS.get(each.name.rpartition(".")[2]))
+    }
