@@ -150,6 +150,7 @@ def advance(
     noise: Floats,
     row_order: NDArray[np.int32],
     chunk: NDArray[np.int32],
+    trace: NDArray[np.float64],
     budget: int,
 ) -> int:
     """Work through whole chunks until `budget` units are spent or the run ends. Gives the units spent."""
@@ -158,7 +159,7 @@ def advance(
     memory, inputs, targets = pointer_to(block), pointer_to(input_rows), pointer_to(target_rows)
     order, chosen, panel = pointer_to(row_order), pointer_to(chunk), memory + plan.panel
     first, last = layers[0], layers[count - 1]
-    spent = 0
+    spent = mark = 0
     while spent < budget and progress.phase < FINISHED:
         training, start = progress.phase == TRAINING, progress.position
         if training and start == 0:
@@ -222,5 +223,8 @@ def advance(
                 progress.batch_end += progress.batchsize
         if progress.position == pass_end:
             _end_pass(plan, progress, memory + first.weights)
+            while trace[mark, 0] < progress.epoch:
+                mark += 1
+            trace[mark, 1], trace[mark, 2] = progress.loss, progress.validation_loss
     restore_denormals(mode)
     return spent

@@ -15,7 +15,7 @@ from fluidml.nn.advice import Adviser, divergence
 from fluidml.nn.examples import Examples
 from fluidml.nn.layout import PLAN, Workspace, scaled_rows
 from fluidml.nn.model import Arrays, Model, damaged, random_state, stored
-from fluidml.nn.network import IDENTITY, SIGMOID, Floats, Network, fits_float32, frozen
+from fluidml.nn.network import IDENTITY, SIGMOID, Doubles, Floats, Network, fits_float32, frozen
 from fluidml.nn.progress import DIVERGED, EARLY, FINISHED, MEASURING, STOPPED
 from fluidml.nn.recipe import ADAM, CROSS_ENTROPY, Recipe
 from fluidml.nn.scaling import OFF, STANDARD, Scale, fold
@@ -26,6 +26,8 @@ Reason = Literal["done", "early", "target", "stopped"]
 REASONS: tuple[Reason | None, ...] = (None, "done", "early", "target", "stopped")
 
 MOST_WORK = 2**60
+# Every epoch at first, then ever fewer. The last ends the kernel's search.
+_TRACED_EPOCHS = frozen(np.append(np.unique(np.round(2 ** np.arange(0, 20, 1 / 16))), np.inf))
 
 
 def _gaussian_quantiles(count: int) -> NDArray[np.float32]:
@@ -86,6 +88,8 @@ class Run:
         # These two are public for `checks`, which looks at what a step did. `chunk` has its row numbers.
         self.workspace = Workspace(sizes, (*activations[:-1], IDENTITY) if self._softmax else activations)
         self.chunk = np.zeros(self.workspace.chunk_rows, np.int32)
+        self._trace = np.full((len(_TRACED_EPOCHS), 3), np.nan)
+        self._trace[:, 0] = _TRACED_EPOCHS
         self._plan = self._make_plan()
         self._adviser = Adviser(model, examples, recipe, self._targets[: examples.training_rows])
         self._progress = self._take_over(model)
@@ -142,7 +146,7 @@ class Run:
         space = self.workspace
         return epochs.advance(
             self._plan, self._progress, space.layers, space.memory, self._inputs, self._targets,
-            self._noise, self._order, self.chunk, int(max(1, min(units, MOST_WORK))),
+            self._noise, self._order, self.chunk, self._trace, int(max(1, min(units, MOST_WORK))),
         )  # fmt: skip
 
     def report(self) -> Report:
@@ -160,6 +164,14 @@ class Run:
             None if math.isnan(validation_loss) else validation_loss,
             REASONS[state["reason"]] if finished else None,
         )
+
+    def trace(self) -> Doubles:
+        """Rows of epoch, loss and validation loss (or NaN), for some of the epochs before the latest.
+
+        A whole fit may take less than one slice, so reports alone would not make a curve.
+        """
+        past = self._trace[: _TRACED_EPOCHS.searchsorted(self._progress["epoch"][0])]
+        return frozen(past[~np.isnan(past[:, 1])])
 
     def _divergence(self) -> FluidError:
         return divergence(self.workspace, self._progress[0], self._examples, self._recipe)
