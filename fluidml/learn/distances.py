@@ -1,6 +1,5 @@
 """Compiled loops over Euclidean distances. They release the GIL and check nothing: callers check shapes."""
 
-import contextlib
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -8,6 +7,7 @@ import numba
 import numpy as np
 
 from fluidml.learn.frozen import Positions
+from fluidml.nn.compiler import entry_point, inlined
 from fluidml.tables import Rows
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -21,21 +21,13 @@ _VISIT_COST = 24
 _DEEPEST = 64
 
 
-def _inner(function: Function) -> Function:
-    # Reordering sums lets them use vector instructions.
-    options = {"fastmath": {"reassoc"}, "error_model": "numpy", "forceinline": True, "_nrt": False}
-    return cast(Function, numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **options)(function))
+def _vectorised(function: Function) -> Function:
+    """Inlined, and free to reorder its sum, which lets it use vector instructions."""
+    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "forceinline": True, "_nrt": False}
+    return cast(Function, numba.njit(fastmath={"reassoc"}, **options)(function))
 
 
-def _compiled(function: Function) -> Function:
-    dispatcher = numba.njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)(function)
-    # With no folder to write to, every start compiles.
-    with contextlib.suppress(RuntimeError):
-        dispatcher.enable_caching()
-    return cast(Function, dispatcher)
-
-
-@_inner
+@_vectorised
 def _square(first: Rows, row: int, second: Rows, other: int) -> float:
     total = 0.0
     for column in range(first.shape[1]):
@@ -44,7 +36,7 @@ def _square(first: Rows, row: int, second: Rows, other: int) -> float:
     return total
 
 
-@_inner
+@inlined
 def _sink(squares: Rows, positions: Positions, size: int, square: float, position: int) -> None:
     """Replace the top of a heap that has its farthest entry there."""
     slot = 0
@@ -59,7 +51,7 @@ def _sink(squares: Rows, positions: Positions, size: int, square: float, positio
     squares[slot], positions[slot] = square, position
 
 
-@_inner
+@inlined
 def _rise(squares: Rows, positions: Positions, slot: int, square: float, position: int) -> None:
     while slot > 0 and squares[(slot - 1) // 2] < square:
         parent = (slot - 1) // 2
@@ -72,7 +64,7 @@ def search_stack() -> Rows:
     return np.empty((_DEEPEST, 4))
 
 
-@_compiled
+@entry_point
 def search(
     tree: Rows, points: Rows, reach: float, budget: int, stack: Rows, found: Positions, distances: Rows
 ) -> int:
@@ -127,7 +119,7 @@ def search(
     return size
 
 
-@_inner
+@inlined
 def _weight(distances: Rows, point: int, rank: int, by_distance: bool) -> float:
     if not by_distance:
         return 1.0
@@ -137,7 +129,7 @@ def _weight(distances: Rows, point: int, rank: int, by_distance: bool) -> float:
     return weight
 
 
-@_compiled
+@entry_point
 def vote(
     found: Positions, distances: Rows, by_distance: bool, classes: Positions, shares: Rows, winners: Positions
 ) -> None:
@@ -154,7 +146,7 @@ def vote(
             shares[point, column] /= total
 
 
-@_compiled
+@entry_point
 def blend(found: Positions, distances: Rows, by_distance: bool, targets: Rows, means: Rows) -> None:
     """Add the weighted mean of the neighbours' targets to `means`."""
     for point in range(len(found)):
@@ -167,14 +159,14 @@ def blend(found: Positions, distances: Rows, by_distance: bool, targets: Rows, m
                 means[point, column] += share * targets[found[point, rank], column]
 
 
-@_compiled
+@entry_point
 def all_squares(points: Rows, means: Rows, squares: Rows) -> None:
     for point in range(len(points)):
         for mean in range(len(means)):
             squares[point, mean] = _square(points, point, means, mean)
 
 
-@_compiled
+@entry_point
 def assign(
     points: Rows, means: Rows, nearest: Positions, squares: Rows, sums: Rows, counts: Positions
 ) -> None:

@@ -47,7 +47,11 @@ class KNNClassifier(
 
     format = LabelledTreeFormat()
 
-    output = Choice(0, "Whether predictpoint gives the label or the class number.", names=("label", "index"))
+    output = Choice(
+        0,
+        "Whether predictpoint gives the label or the class number (-1 if rejected).",
+        names=("label", "index"),
+    )
 
     @message(Order.CHANGES, reply="rows")
     async def fit(self, inputs: DataSet, targets: LabelSet) -> int:

@@ -90,8 +90,10 @@ class ComponentsFormat(ModelFormat[Components]):
 
     def decode_fitted(self, document: Document) -> Loaded[Components | None]:
         width = _count(document, "rows", limits.COLUMNS)
-        kept = _count(document, "cols", width)
+        kept = _count(document, "cols", limits.COLUMNS)
         bases = moderate(fields.matrix(document, "bases", width, kept), '"bases"', _LARGEST_IN_AXIS)
+        if kept > width:
+            raise FluidError("file", f'"bases" has {kept} components of only {counted(width, "value")}')
         # FluCoMa's older files have no count, and it takes that as 2.
         points = _count(document, "numpoints", 2**53) if "numpoints" in document else 2
         mean, values = _vector(document, "mean", width), _vector(document, "values", kept)
@@ -249,7 +251,7 @@ def _count(document: Document, key: str, most: int) -> int:
     count = fields.integer(document, key)
     if count < 1:
         raise FluidError("file", f'"{key}" must be at least 1, but is {count}')
-    limits.check(count, most, f'"{key}"')
+    limits.check(count, most, f'for "{key}"')
     return count
 
 

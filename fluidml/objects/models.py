@@ -86,7 +86,7 @@ class Transformer(Model[Content]):
         return rows
 
     @message(reply="rows")
-    async def transform(self, source: DataSet, destination: Changed[DataSet]) -> float:
+    async def transform(self, source: DataSet, destination: Changed[DataSet]) -> int | float:
         """Transform every point of the source into the destination, under the same ids."""
         forward = self.forward(self.fitted())
         points = self.points(source, self.dimensions()[1])
@@ -94,7 +94,7 @@ class Transformer(Model[Content]):
         return len(points.table)
 
     @message(Order.CHANGES, reply="rows")
-    async def fittransform(self, source: DataSet, destination: Changed[DataSet]) -> float:
+    async def fittransform(self, source: DataSet, destination: Changed[DataSet]) -> int | float:
         """Fit to the source, then transform it into the destination."""
         points = source.snapshot()
         points.require_rows()

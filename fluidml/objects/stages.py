@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -170,7 +170,7 @@ def _steps(owner: BaseObject[Any], stages: Sequence[Stage]) -> list[_Step]:
     for stage, target in _flattened(owner, stages, (owner.name,)):
         limits.check(len(steps) + 1, limits.STAGES, "stages")
         try:
-            steps.append(_Step(stage, target, *_resolved(type(target), stage)))
+            steps.append(_Step(stage, target, *_resolved(cast(type, type(target)), stage)))
         except FluidError as error:
             raise _at(len(steps) + 1, stage, error) from None
     return steps

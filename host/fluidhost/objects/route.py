@@ -100,22 +100,22 @@ class Route(Object[None]):
                 old.close()
         if self._shared_address is not None:
             listeners = self._loop.listeners
-            listeners[self._shared_address].remove(self._take)
+            listeners[self._shared_address].remove(self._offer)
             if not listeners[self._shared_address]:
                 del listeners[self._shared_address]
         if shared_address is not None:
-            self._loop.listeners.setdefault(shared_address, []).append(self._take)
+            self._loop.listeners.setdefault(shared_address, []).append(self._offer)
         self._inlet, self._outlet, self._shared_address = inlet, outlet, shared_address
         self._warned_at = float("-inf")
 
     def _hear(self, address: str, atoms: list[Atom]) -> None:
         if address == self.latest_settings["from"]:
-            self._take(atoms)
+            self._offer(atoms)
         elif not self._counts["received"]:
             # Sensors send all sorts, so this is worth saying only while nothing has matched.
             self._complain(f"heard {address:.60}, but from is {self.latest_settings['from']}")
 
-    def _take(self, atoms: Sequence[Atom]) -> None:
+    def _offer(self, atoms: Sequence[Atom]) -> None:
         self._counts["received"] += 1
         self._counts["skipped"] += self._newest is not None
         self._newest = atoms
