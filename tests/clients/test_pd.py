@@ -1,36 +1,15 @@
+# ruff: noqa: F811 (the fixtures are imported)
 import json
-import socket
+import time
 
 import pytest
 
 from tests.support.daemon import Daemon
-from tests.support.pd import Pd, install, require_pd
+from tests.support.pd import PATIENCE, Pd, default_port, library, pd  # noqa: F401
 
 SETS = {"ins": "fluidml.dataset ins", "outs": "fluidml.dataset outs"}
 NET = "fluidml.mlpregressor net -hiddenlayers 6 -activation tanh -learnrate 0.1 -validation 0 @seed 1"
 EXAMPLES = {"a": (0, 0.2), "b": (0.5, 0.5), "c": (1, 0.8)}
-
-
-@pytest.fixture
-def default_port():
-    """A socket that stands where the library's default address points."""
-    with socket.socket(type=socket.SOCK_DGRAM) as silent:
-        silent.bind(("127.0.0.1", 0))
-        yield silent
-
-
-@pytest.fixture
-def library(tmp_path, default_port):
-    require_pd()
-    return install(tmp_path / "externals", default_port.getsockname()[1])
-
-
-@pytest.fixture
-def pd(library, daemon, tmp_path):
-    folder = daemon.root / tmp_path.name
-    folder.mkdir()
-    with Pd(folder, library, daemon.port) as started:
-        yield started
 
 
 def add_examples(pd):
@@ -173,8 +152,10 @@ def test_temporary_objects_are_freed_when_the_last_patch_closes(pd, osc):
     assert set(osc("/fluid/list")[2::2]) == names and len(names) == 4
     assert pd.complaints() == []
     pd.send("pd-patch.pd menuclose 1", "pd-daemon.pd menuclose 1")
-    while len(left := osc("/fluid/list")[2::2]) > 1:
-        assert pd.process.poll() is None
+    deadline = time.monotonic() + PATIENCE
+    while len(left := osc("/fluid/list")[2::2]) > 1 and time.monotonic() < deadline:
+        pd.send("test round")
+        pd.hear("round")
     assert left == ["kept"]
 
 
@@ -196,3 +177,33 @@ def test_a_daemon_that_starts_late_or_again_is_noticed(library, default_port, tm
             pd.hear("net: restarted")
             assert pd.ask("ins size") == [0]
             assert (pd.ask("net hiddenlayers"), pd.ask("net learnrate")) == ([6], [0.25])
+
+
+def test_connect_moves_the_objects_and_the_same_address_again_loses_no_reply(pd, daemon, default_port):
+    pd.patch(**SETS, net=NET)
+    add_examples(pd)
+    pd.send("net fit ins outs -maxiter 0")
+    pd.hear("net: progress")
+    pd.send(f"daemon connect 127.0.0.1 {daemon.port}")
+    assert sorted(pd.ask("daemon objects")[2::2]) == ["ins", "net", "outs"]
+    pd.send("net stop")
+    pd.hear("net stopped")
+    pd.send(f"daemon connect {default_port.getsockname()[1]}")
+    default_port.settimeout(PATIENCE)
+    assert b"ping" in default_port.recv(100)
+
+
+def test_a_box_hears_of_a_run_that_another_program_started(pd, osc):
+    pd.patch(**SETS, net=NET)
+    add_examples(pd)
+    pd.ask("outs size")
+    osc("/net/fit ins outs")
+    assert [pd.hear("net: state"), pd.hear("net: state")] == [["training"], ["idle"]]
+
+
+def test_two_pds_give_their_unnamed_objects_different_names(pd, library, daemon, tmp_path):
+    with Pd(tmp_path, library, daemon.port) as other:
+        for each, value in ((pd, 1), (other, 2)):
+            each.patch(set="fluidml.dataset")
+            each.ask(f"set setpoint a {value}")
+        assert pd.ask("set getpoint a") == ["a", 1]

@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -57,7 +58,7 @@ class Pd:
                 [r say] > [print said]
             """)
             (folder / "driver.pd").write_text(driver.file())
-            paths = ["-path", library, "-path", library.parent, "-open", folder / "driver.pd"]
+            paths = ["-send", f"pd add-to-path +{library.parent} 0", "-open", folder / "driver.pd"]
             command = ["pd", *flags, "-noaudio", "-nomidi", "-noprefs", "-nrt", "-stderr", *paths]
             self.process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, errors="replace")
             try:
@@ -99,15 +100,15 @@ class Pd:
             pass
 
     def _take(self, pile, wanted, what):
-        seen = 0
+        seen, deadline = 0, time.monotonic() + PATIENCE
         while True:
             for position in range(seen, len(pile)):
                 if wanted(pile[position]):
                     return pile.pop(position)
             seen = len(pile)
             try:
-                destination, item = self._arriving.get(timeout=PATIENCE)
-            except queue.Empty:
+                destination, item = self._arriving.get(timeout=deadline - time.monotonic())
+            except (queue.Empty, ValueError):
                 pytest.fail(f"no {what!r}; heard {self.heard[-10:]}; console {self.console[-20:]}")
             destination.append(item)
 
@@ -134,15 +135,32 @@ class Pd:
 
     def complaints(self):
         self.settle()
-        return [line for line in self.console if not line.startswith("fluidml: ")]
+        # The second is about the test's own socket, on a busy machine.
+        return [
+            line for line in self.console if not line.startswith("fluidml: ") and ": blocked " not in line
+        ]
 
     def open(self, path):
         folder = str(path.parent).replace(" ", "\\ ")
         self.send(f"pd open {path.name} {folder}")
 
+    def tap(self, file, canvas, name):
+        """Let `send("NAME ...")` reach a box of the open patch that `canvas` describes."""
+        box = canvas.boxes.index(canvas.names[name])
+        self.send(f"pd-{file} obj 0 0 r {name}", f"pd-{file} connect {len(canvas.boxes)} 0 {box} 0")
+        canvas.add("obj", f"r {name}")
+
+    def overhear(self, file, canvas, name, through="t a"):
+        """Let `hear("NAME")` get what leaves a box's left outlet, by way of the object `through`."""
+        previous = canvas.boxes.index(canvas.names[name])
+        for text in (through, f"list prepend {name}", "s test"):
+            self.send(f"pd-{file} obj 0 0 {text}", f"pd-{file} connect {previous} 0 {len(canvas.boxes)} 0")
+            previous = len(canvas.boxes)
+            canvas.add("obj", text)
+
     def patch(self, wiring="", file="patch.pd", **boxes):
         """Open a patch of these boxes. Each takes what is sent to its key; its right outlet is heard as `key:`."""
-        canvas = Canvas()
+        canvas = Canvas(declarations=["-path fluidml"])
         for key, text in boxes.items():
             wiring += f"""
                 [r {key}] > {key}=[{text}] > [list prepend {key}] > [s test]
@@ -152,3 +170,25 @@ class Pd:
         (self.folder / file).parent.mkdir(exist_ok=True)
         (self.folder / file).write_text(canvas.file())
         self.open(self.folder / file)
+
+
+@pytest.fixture
+def default_port():
+    """A socket that stands where the library's default address points."""
+    with socket.socket(type=socket.SOCK_DGRAM) as silent:
+        silent.bind(("127.0.0.1", 0))
+        yield silent
+
+
+@pytest.fixture
+def library(tmp_path, default_port):
+    require_pd()
+    return install(tmp_path / "externals", default_port.getsockname()[1])
+
+
+@pytest.fixture
+def pd(library, daemon, tmp_path):
+    folder = daemon.root / tmp_path.name
+    folder.mkdir()
+    with Pd(folder, library, daemon.port) as started:
+        yield started

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from fluidhost.registry import Types
-from tools.generate.pd import client, connection, objects, parts
+from tools.generate.pd import client, connection, example_parts, examples, help, objects, parts
 
 OWNED = ("patches/pd/**/*.pd",)
 
@@ -19,7 +19,14 @@ def files(types: Types) -> Mapping[str, str]:
         "internal/fluidml.start": parts.START,
         "internal/fluidml.tail": parts.TAIL,
         "fluidml.daemon": connection.DAEMON,
+        "fluidml.daemon-help": help.daemon_help(),
+        "examples/1-mapping": examples.mapping(),
+        "examples/2-classifier": examples.classifier(),
+        "examples/3-training-loop": examples.training_loop(),
+        "examples/parts/pad": example_parts.pad(),
+        "examples/parts/output~": example_parts.output(),
     }
     for name, declared in types.items():
         patches[f"fluidml.{name}"] = objects.abstraction(declared)
+        patches[f"fluidml.{name}-help"] = help.help_patch(declared, types)
     return {f"patches/pd/{name}.pd": canvas.file() for name, canvas in patches.items()}

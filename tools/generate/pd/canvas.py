@@ -72,8 +72,10 @@ class Canvas:
 
     def comment(self, x: int, y: int, text: str, width: int = 60) -> int:
         """Returns the y below it."""
-        # Pd would break the line at a semicolon.
-        text = text.replace(";", ",").replace("`", "")
+        # Pd would break the line at a semicolon, and read "1." as a number and drop its full stop.
+        text = re.sub(r"; (?=[a-z])", " - ", text.replace("`", "")).replace(";", ".")
+        text = re.sub(r"^(\d+)\.(?= )", r"\1)", text)
+        text = re.sub(r"(?<= )(-?\d+)\.(?= )", r"\1 .", text)
         self.add("text", text, x, y, width=width)
         return y + height_of(text, width)
 
@@ -97,6 +99,10 @@ class Canvas:
             for before, after in pairwise(chain):
                 source, sink = (made.get(link) or self.names[link[3]] for link in (before, after))
                 self.connect(source, sink, int(before[4] or 0), int(after[1] or 0))
+
+    def show_on_parent(self, x: int, y: int, width: int, height: int, *, with_name: bool = False) -> None:
+        self.width = max(self.width, x + width + 20)
+        self.closing.append(f"#X coords 0 0 {width} {height} {width} {height} {2 - with_name} {x} {y}")
 
     def arrange(self, top: int) -> None:
         """Put the boxes that have no place yet in rows, each below those that feed it."""
@@ -124,7 +130,7 @@ class Canvas:
         self.height = min(max(self.height, top + 40 * last + 60), 700)
 
     def records(self, title: str = "") -> list[str]:
-        lines = [f"#N canvas 40 40 {self.width} {self.height} {f'{title} 0' if title else 12}"]
+        lines = [f"#N canvas 40 40 {self.width} {self.height} {f'{escaped(title)} 0' if title else 12}"]
         lines += [f"#X declare {each}" for each in self.declarations]
         for box in self.boxes:
             lines += box.records()

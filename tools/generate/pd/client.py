@@ -6,7 +6,9 @@ _DECLARE = circuit(
     "Reads the box's name and attributes, and makes the object. Without a name it gets one from the clock's "
     "jitter, since [random] gives every Pd the same numbers.",
     """
-    [r $0-start] > [fluidml.start] > go=[t b b b b] > declaration=[list] > [s fluidml-send]
+    [r $0-start] > [fluidml.start] > go=[t b b b b] > declaration=[list] > ask=[t b l] > watch=[list] > send=[s fluidml-send]
+    ask:1 > send
+    [r $0-watch] > 1:watch
     go:3 > {args 1} > [pdcontrol] > box=[fluidml.options $1 1] > names=[list split 1] > name=[t l l]
     box:1 > given=[t l l] > 1:options=[list]
     names:2 > unnamed=[t b b b] > 1:since=[realtime]
@@ -44,9 +46,12 @@ _REMEMBER = circuit(
     describe:2 > created > 1:all
     describe:1 > [text size $0-attributes] > [fluidml.count] > [text get $0-attributes] > more
     more=[list prepend append] > [list trim] > all
-    [r fluidml-declare-all] > started=[spigot] > again=[t b b] > declaration=[list] > [s fluidml-declare]
+    [r fluidml-declare-all] > started=[spigot] > again=[t b b b] > watch=[list] > first=[s fluidml-declare]
     [r $0-name] > {1} > 1:started
-    again:1 > describe
+    [r $0-name] > {list fluid watch $1 1 @tag -1} > watching=[t l l] > 1:watch
+    watching:1 > [s $0-watch]
+    again:1 > declaration=[list] > first
+    again:2 > describe
     tag > 1:declaration
     """,
 )

@@ -179,7 +179,7 @@ _PIECES = circuit(
 
 _DELIVER = circuit(
     "An answer goes to the box that asked, and an event to every box of that name. Tag 0 is the ping's. Tag -1 "
-    "is for freeing, which may find the object gone.",
+    "is for freeing and watching, whose answers nobody needs. A cancelled run was meant, so it is not printed.",
     """
     [r $0-tag] > 1:tag=[list]
     [r $0-message] > message=[t b l] > tag > kind=[route bang float]
@@ -198,7 +198,10 @@ _DELIVER = circuit(
     id:1 > context > context_to
     id > body
     both:1 > console
-    console=[list trim] > shown=[route error warning] > [list split 2]:1 > [list trim] > [print fluidml error]
+    console=[list trim] > shown=[route error warning] > [list] > [list split 1]:1 > [list trim] > meant
+    meant=[route cancelled]:1 > [list] > error=[t l l] > code
+    error:1 > [list split 1]:1 > [list trim] > complain=[print fluidml error]
+    code=[list trim] > [route noobject] > {in Pd an object is made by a box with its name: [fluidml.TYPE name]} > complain
     shown:1 > [print fluidml warning]
     """,
 )
@@ -220,9 +223,10 @@ CONNECTION = circuit(
 CONNECTION.closing.append("#X pop 0")
 
 DAEMON = circuit(
-    "Says where the daemon is, reports whether it answers, and passes on messages for the daemon itself.",
+    "Says where the daemon is, reports whether it answers, and passes on messages for the daemon itself. "
+    "Its list is called objects here, since Pd keeps that word for itself.",
     """
-    [inlet] > given=[t a b] > local=[route connect]:1 > [list prepend fluid] > [list append @tag $0] > send
+    [inlet] > given=[t a b] > local=[route connect objects]:2 > ask=[list prepend fluid] > [list append @tag $0] > send
     send=[s fluidml-send]
     given:1 > start=[internal/fluidml.start] > [delay 0] > [v fluidml-is-connected] > connected
     [r fluidml-ask-address] > once=[spigot 1] > asked=[t b b] > {args} > [pdcontrol] > address=[list]
@@ -230,10 +234,18 @@ DAEMON = circuit(
     local > address > words=[list split 2] > set=[s fluidml-address]
     words:2 > short=[route float symbol] > [list prepend 127.0.0.1] > set
     short:1 > {list $1 7770} > set
-    [r $0-fluidml] > [list trim] > failed=[route error]:1 > [outlet]
-    failed > [list prepend error] > [list trim] > events=[outlet]
+    local:1 > [list prepend list] > ask
+    [r $0-fluidml] > cut=[list split 1] > listed=[sel list]:1 > named=[list append] > [list trim] > reply
+    reply=[route error]:1 > [outlet]
+    cut:1 > 1:named
+    listed > {symbol objects} > named
+    reply > [list prepend error] > [list trim] > events=[outlet]
     [r fluidml-connected] > connected=[change -1] > {connected $1} > events
     [r fluidml-restarted] > {restarted} > events
     [r fluidml-roll-call] > {1} > [v fluidml-present]
+    connected > state=[sel 1] > {color #c8ecc8 #000000, label connected} > light=[s $0-light]
+    state:1 > {color #ffd9a8 #000000, label not\\ connected} > light
     """,
 )
+DAEMON.put(701, 31, "[cnv 15 218 22 empty $0-light not\\ connected 8 11 0 12 #ffd9a8 #000000 0]")
+DAEMON.show_on_parent(700, 10, 220, 44, with_name=True)

@@ -1,20 +1,20 @@
 """`[fluidml.TYPE]`: the shared client, and a table of what is special about each of the type's messages."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from fluidml.plugin import Object, Order
 from fluidml.plugin.messages import Message
 from fluidml.plugin.parameters import PATH_KINDS, Kind
+from tools.generate._declarations import summary
 from tools.generate.pd.canvas import Canvas, circuit, escaped
 
 Declared = type[Object[Any]]
-_NUMBER_LISTS = ("values...", "distance...")
+_NUMBER_LIST = re.compile(r"(values.*|.*distance)\.\.\.")
 _NEIGHBOURS = "numneighbours"
-
-
-def summary(declared: Declared) -> str:
-    return " ".join((declared.__doc__ or "").split("\n\n")[0].split())
+# Not remembered for a restart: `stop` changes it too, and the box would start a stream that was stopped.
+_RUNNING = "running"
 
 
 def is_listing(message: Message) -> bool:
@@ -47,8 +47,8 @@ def _rules(declared: Declared, message: Message) -> Iterator[str]:
         row = reply[2:]
         width = 0 if "values..." in row else len({word.rstrip(".") for word in row})
         yield f"listing {width}"
-    elif lists := [position for position, word in enumerate(reply) if word in _NUMBER_LISTS]:
-        yield f"into {len(message.parameters)} {lists[0]}"
+    elif reply and _NUMBER_LIST.fullmatch(reply[-1]) and (point is not None or reply[0] == "id"):
+        yield f"into {len(message.parameters)} {len(reply) - 1}"
     if "reason" in reply:
         yield f"run {reply.index('reason')}"
     if reply == ["text"]:
@@ -61,7 +61,7 @@ def table(declared: Declared) -> list[str]:
     options = {"wait", "reply", *declared.attributes, *(name for each in messages for name in each.options)}
     return [
         *(f"{each.name} {rule}" for each in messages for rule in _rules(declared, each)),
-        *(f"{name} attribute @{name}" for name in declared.attributes),
+        *(f"{name} attribute @{name}" for name in declared.attributes if name != _RUNNING),
         *(f"@{name} option" for name in sorted(options)),
     ]
 

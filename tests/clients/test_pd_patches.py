@@ -1,0 +1,123 @@
+"""The shipped help patches and examples, clicked through as their comments say."""
+
+# ruff: noqa: F811 (the fixtures are imported)
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.pd import default_port, library, pd  # noqa: F401
+from tools.generate.__main__ import own_types
+from tools.generate.pd import demonstrations, examples, help
+
+SIGNAL = Path(__file__).parents[1] / "reference" / "signal.wav"
+
+
+class Window:
+    def __init__(self, pd, path, canvas, *, controls=(), heard=()):
+        self.pd, self.file, self.canvas = pd, path.name, canvas
+        assert path.read_text() == canvas.file(), "run: python -m tools.generate pd"
+        pd.open(path)
+        for name in controls:
+            pd.tap(self.file, canvas, name)
+        for name in heard:
+            pd.overhear(self.file, canvas, name)
+
+    def assert_sounds(self, name):
+        self.pd.overhear(self.file, self.canvas, name, through="env~ 4096")
+        self.pd.send("pd dsp 1")
+        # 100 is full scale, and a reading comes every 46 ms.
+        assert any(60 < self.pd.hear(name)[0] < 100 for _ in range(200))
+        self.pd.send("pd dsp 0")
+
+
+def test_the_daemons_help_opens_with_no_error_and_no_patch_goes_untested(pd, library):
+    pd.open(library / "fluidml.daemon-help.pd")
+    assert pd.complaints() == []
+    # The tests below open one for each type, and three examples. The other files are their boxes.
+    assert len([*library.glob("*-help.pd"), *library.glob("examples/*.pd")]) == 1 + len(own_types()) + 3
+
+
+def test_every_help_patch_opens_with_no_error_and_its_steps_are_answered(pd, library):
+    types = own_types()
+    (pd.folder / "sounds" / "tones").mkdir(parents=True)
+    sound = shutil.copy(SIGNAL, pd.folder / "sounds" / "tones")
+    chosen = {"openpanel": sound, "openpanel 1": pd.folder / "sounds", "savepanel": pd.folder / "saved"}
+    for name, declared in types.items():
+        steps = demonstrations.steps(declared, types)
+        window = Window(
+            pd,
+            library / f"fluidml.{name}-help.pd",
+            help.help_patch(declared, types),
+            controls=[f"step{index}" for index in range(len(steps))],
+            heard=["object"],
+        )
+        assert pd.complaints() == [], name
+        for index, step in enumerate(steps):
+            # These would use a port or a sound device that is not the test's.
+            if step.text.split()[0] not in ("to", "start"):
+                pd.send(f"step{index} symbol {chosen.get(step.dialog, 'click')}")
+                pd.hear(f"object {step.text.split()[0]}")
+        pd.settle()
+        assert [line for line in pd.console if "error" in line.partition(":")[0]] == [], name
+        pd.send(f"pd-{window.file} menuclose 1")
+        pd.console.clear()
+        pd.heard.clear()
+
+
+def test_the_pad_plays_the_sounds_that_were_recorded(pd, library, osc):
+    controls = ["ready", "record", "random", "fit", "pad", "forget"]
+    path = library / "examples" / "1-mapping.pd"
+    window = Window(pd, path, examples.mapping(), controls=controls, heard=["replies", "on"])
+    pd.send("ready bang", "fit bang")
+    pd.hear("on")
+    for (x, y), sound in examples.SOUNDS.items():
+        pd.send(f"pad {x} {y}")
+        assert pd.hear("replies") == pytest.approx(sound, abs=0.15)
+    window.assert_sounds("synth")
+
+    pd.send("pad 0.5 0.25")
+    playing = pd.hear("replies")
+    pd.send("record bang", "random bang", "record bang")
+    pd.settle()
+    kept, random = osc("/pad.positions/getids")[-2:]
+    assert osc("/pad.positions/getpoint", [kept])[1:] == [0.5, 0.25]
+    assert osc("/pad.sounds/getpoint", [kept])[1:] == pytest.approx(playing, abs=0.01)
+    assert osc("/pad.sounds/getpoint", [random])[1:] != pytest.approx(playing, abs=0.01)
+    pd.send("forget bang")
+    pd.settle()
+    assert pd.complaints() == []
+    assert osc("/pad.positions/size") == osc("/pad.sounds/size") == [0]
+
+
+def test_the_classifier_plays_each_zones_label(pd, library, osc):
+    path = library / "examples" / "2-classifier.pd"
+    controls = ["ready", "high", "fit", "pad"]
+    window = Window(pd, path, examples.classifier(), controls=controls, heard=["replies"])
+    pd.send("ready bang", "pad 1 1", "high bang", "fit bang")
+    for label, ((x, y), *_) in examples.ZONES.items():
+        pd.send(f"pad {x} {y}")
+        assert any(pd.hear("replies") == [label] for _ in range(50))
+    assert osc("/zones.labels/size") == [8]
+    window.assert_sounds("voice")
+    assert pd.complaints() == []
+
+
+def test_the_training_loop_learns_pauses_and_goes_on(pd, library, osc):
+    path = library / "examples" / "3-training-loop.pd"
+    window = Window(pd, path, examples.training_loop(), controls=["train", "pause"], heard=["first", "word"])
+    pd.send("train 1")
+    losses = [pd.hear("first")[0] for _ in range(30)]
+    assert min(losses[-10:]) < losses[0]
+    assert osc("/melody.learned/size") == [len(examples.MELODY)]
+
+    pd.send("pause 1")
+    pd.hear("word paused")
+    pd.settle()
+    pd.heard.clear()
+    window.assert_sounds("voice")
+    assert not [each for each in pd.heard if each[0] == "first"]
+    pd.send("pause 0")
+    pd.hear("first")
+    pd.hear("first")
+    assert [line for line in pd.complaints() if "paused" not in line] == []

@@ -1,0 +1,113 @@
+"""What a help patch lets one try: messages with arguments that work on its small example sets."""
+
+from typing import NamedTuple
+
+from fluidhost.registry import Types
+from fluidml.plugin import Order
+from fluidml.plugin.messages import Message
+from fluidml.plugin.parameters import OBJECT_KINDS, PATH_KINDS, Kind, Parameter
+from tools.generate.pd.objects import Declared
+
+POINTS, TARGETS, LABELS = "help.points", "help.targets", "help.labels"
+RESULTS = {"dataset": "help.result", "labelset": "help.found"}
+CLUSTERS = {"low": (0.2, 0.2), "left": (0.2, 0.8), "right": (0.8, 0.6)}
+_SCATTER = ((0, 0.05), (0.06, 0), (-0.04, -0.03), (0.02, -0.08), (-0.07, 0.04))
+ROWS = [
+    (f"{label}{number}", round(x + dx, 2), round(y + dy, 2), label)
+    for label, (x, y) in CLUSTERS.items()
+    for number, (dx, dy) in enumerate(_SCATTER, 1)
+]
+
+_NETWORK = "-hiddenlayers 8 -activation tanh -learnrate 0.1 -validation 0"
+CREATION = {
+    "dataset": "help.dataset -temporary 1",
+    "labelset": "help.labelset -temporary 1",
+    "mlpclassifier": _NETWORK,
+    "mlpregressor": _NETWORK,
+    "kdtree": "-numneighbours 3",
+    "kmeans": "-numclusters 3",
+}
+_USUAL_ORDER = (
+    *("fit", "fittransform", "predictpoint", "scores", "transformpoint", "inversetransformpoint"),
+    *("knearest", "knearestdist", "predict", "process", "status"),
+)
+_SCRIPTS = {
+    "dataset": (
+        *("setpoint a 0.2 0.8", "append 0.5 0.5", "getpoint a", "knearest 0.3 0.7", f"merge {POINTS}"),
+        *("getpoints", "print", "clear"),
+    ),
+    "labelset": ("setlabel a kick", "append rim tip", "getlabel a", "counts", "getlabels", "print", "clear"),
+    "datasetquery": ("clear", "addcolumn 1", "filter 0 > 0.5", f"transform {POINTS} {RESULTS['dataset']}"),
+    "pipeline": (
+        "stages help.scaler help.classifier",
+        "predictpoint 0.2 0.8",
+        f"predict {POINTS} help.found",
+    ),
+    "route": ("model help.scaler help.classifier", "from /imu", "to 57120 /synth", "status"),
+    "listener": ("start", "status", "stop", "process $1"),
+    "voice": (
+        *(
+            "start",
+            "set 0.2 0.3 0.4 0.1 0.2 0.5 0.5 0.3 0.2 0.5",
+            "set 0.7 0.6 0.2 0.8 0.5 0.2 0.9 0.6 0.7 0.5",
+        ),
+        *("parameters", "stop"),
+    ),
+}
+MODELS = {
+    "normalize": ("help.scaler", f"fittransform {POINTS} help.scaled"),
+    "knnclassifier": ("help.classifier", f"fit help.scaled {LABELS}"),
+}
+"""Fitted objects, for the types that use others."""
+
+
+class Step(NamedTuple):
+    text: str
+    """With $1 where a path goes that a dialog supplies."""
+    doc: str
+    dialog: str = ""
+
+
+def _example(parameter: Parameter, path: str | None) -> str:
+    kind = parameter.kind
+    if kind in OBJECT_KINDS:
+        wanted = getattr(parameter.object_types[0], "type_name", "")
+        if kind is Kind.CHANGED_OBJECT:
+            return RESULTS.get(wanted, RESULTS["dataset"])
+        return LABELS if wanted == "labelset" else TARGETS if parameter.name == "targets" else POINTS
+    if kind in PATH_KINDS:
+        sound = "sound" in parameter.name
+        return path or (
+            "~/sounds" if kind is Kind.FOLDER and not sound else "~/sound.wav" if sound else "~/help.json"
+        )
+    if kind is Kind.WORD:
+        return {"id": "a", "comparison": ">"}.get(parameter.name, parameter.name)
+    return {Kind.POINT: "0.2 0.8", Kind.ATOMS: "0.2 0.8", Kind.LABEL: "kick", Kind.NUMBER: "0.5"}.get(
+        kind, "1"
+    )
+
+
+def example(message: Message, path: str | None = None) -> str:
+    return " ".join([message.name, *(_example(each, path) for each in message.parameters if each.required)])
+
+
+def _dialog(message: Message) -> str:
+    for parameter in message.parameters:
+        if parameter.required and parameter.kind in PATH_KINDS:
+            if parameter.kind is Kind.FILE_TO_WRITE:
+                return "savepanel"
+            return "openpanel 1" if parameter.name == "folder" else "openpanel"
+    return ""
+
+
+def steps(declared: Declared, types: Types) -> list[Step]:
+    script = _SCRIPTS.get(declared.type_name, ())
+    docs = {name: each.doc for name, each in declared.attributes.items()}
+    docs |= {name: each.doc for name, each in declared.messages.items()}
+    can_run = MODELS.keys() <= types.keys() or not any("help.scaler" in line for line in script)
+    if script and can_run and all(line.split()[0] in docs for line in script):
+        return [Step(line, docs[line.split()[0]], "openpanel" * ("$1" in line)) for line in script]
+    usual = [declared.messages[name] for name in _USUAL_ORDER if name in declared.messages]
+    if not usual or all(each.order is Order.NOW for each in usual):
+        usual += [declared.messages["help"], declared.messages["print"]]
+    return [Step(example(each, "$1"), each.doc, _dialog(each)) for each in usual]

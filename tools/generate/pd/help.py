@@ -1,0 +1,237 @@
+"""A help patch for any type: steps to click, and subpatches with every message and attribute."""
+
+from collections.abc import Iterable, Sequence
+
+from fluidhost.registry import Types
+from fluidml.plugin.messages import Message
+from tools.generate._declarations import own_messages, summary
+from tools.generate.pd import demonstrations as demo
+from tools.generate.pd.canvas import Canvas, height_of
+from tools.generate.pd.objects import Declared, is_listing, point_position, table
+from tools.generate.pd.widgets import button, page, readout
+
+_WIDTH = 900
+_TALLEST = 680
+_COMMENTS_AT = 400
+_COMMENT_WIDTH = 66
+_ROWS = "Each row comes out after the word row, and the total comes last."
+_BASICS = (
+    "The first argument is the object's name, by which other objects' messages refer to it. Boxes with the same name "
+    "share one object, which stays in the daemon when the patch closes. One with no name, or with -temporary 1, is "
+    "freed when its last box closes. Send name to get the name.",
+    "Attributes follow the name as -attribute value. As a message, an attribute with a value sets it and one without "
+    "reads it. After a message's arguments, -attribute value holds for that message alone.",
+    "Replies come out on the left a moment later, under the message's own name: use [route]. Messages take effect in "
+    "the order in which they were sent, so there is no need to wait for one before sending the next.",
+    "Events and errors come out on the right. Errors also go to Pd's console.",
+    "A point is a list of numbers or the name of an array. Where the reply is a point, a second array can take it.",
+    "A relative path starts at the folder of the patch.",
+)
+
+
+def _describe(declared: Declared, message: Message) -> str:
+    usage = message.usage.replace("[@", "[-")
+    if is_listing(message):
+        return f"{usage}: {message.doc} In Pd, with no argument, it fetches every page. {_ROWS}"
+    arrays = " The point can be an array." * (point_position(declared, message) is not None)
+    if any(line.startswith(f"{message.name} into ") for line in table(declared)):
+        arrays += " Add an array's name to get the values there."
+    stopped = " A run that was stopped replies stopped." * ("reason" in message.reply.split())
+    return f"{usage}{' -> ' + message.reply if message.reply else ''}: {message.doc}{arrays}{stopped}"
+
+
+def _reference(about: str, entries: Iterable[tuple[str, str]]) -> Canvas:
+    canvas = Canvas(_WIDTH)
+    y = canvas.comment(20, 12, about, 120) + 14
+    boxes = []
+    for text, doc in entries:
+        boxes.append(canvas.add("msg", text, 20, y, width=40 if len(text) > 40 else 0))
+        y = max(y + height_of(text, 40) + 6, canvas.comment(320, y, doc, 79)) + 8
+    send = canvas.put(20, y + 6, "[s $0-try]")
+    for box in boxes:
+        canvas.connect(box, send)
+    canvas.height = min(y + 50, _TALLEST)
+    return canvas
+
+
+def _messages(declared: Declared) -> Canvas:
+    own = own_messages(declared)
+    shared = [each for each in declared.messages.values() if each not in own]
+    # Base64 pieces are of no use in a patch.
+    usable = [each for each in own + shared if not each.takes_document and each.returns is not bytes]
+    entries = [(demo.example(each), _describe(declared, each)) for each in usable]
+    return _reference("Click a message to send it. The reply shows in the main window.", entries)
+
+
+def _attributes(declared: Declared) -> Canvas:
+    entries = [
+        (
+            " ".join([name, *(_shown(atom) for atom in each.atoms(each.default))]),
+            f"{each.doc} Takes {each.accepts}.",
+        )
+        for name, each in declared.attributes.items()
+    ]
+    return _reference("Each is shown with its default. In the box, write -attribute value.", entries)
+
+
+def _shown(atom: object) -> str:
+    return f"{atom:g}" if isinstance(atom, float) else str(atom)
+
+
+def _notes(paragraphs: Sequence[str]) -> Canvas:
+    canvas, y = Canvas(620), 12
+    for paragraph in paragraphs:
+        y = canvas.comment(20, y, paragraph, 80) + 12
+    canvas.height = y + 20
+    return canvas
+
+
+def _example_data(with_models: bool) -> Canvas:
+    canvas = Canvas(_WIDTH, 640)
+    canvas.comment(
+        20, 12, "Three clusters of points, with a target and a label for each. Sent on loading.", 100
+    )
+    canvas.put(20, 44, "load=[loadbang]")
+    canvas.put(110, 44, "restart=[r fluidml-restarted]")
+    for index, (kind, result) in enumerate(demo.RESULTS.items()):
+        canvas.put(500, 44 + 28 * index, f"[fluidml.{kind} {result} -temporary 1]")
+    canvas.put(20, 76, "each=[t b b b b]")
+    contents = {
+        f"dataset {demo.POINTS}": [f"setpoint {id} {x:g} {y:g}" for id, x, y, _ in demo.ROWS],
+        f"dataset {demo.TARGETS}": [f"setpoint {id} {x * y:.2f} {1 - x:.2f}" for id, x, y, _ in demo.ROWS],
+        f"labelset {demo.LABELS}": [f"setlabel {id} {label}" for id, _, _, label in demo.ROWS],
+    }
+    canvas.wire("load > each\nrestart > each")
+    y = 110
+    for outlet, (box, lines) in enumerate(contents.items(), 1):
+        text = canvas.add("msg", ", ".join(lines), 130 - 25 * outlet, y, width=104)
+        y += height_of(text.text, 98) + 16
+        canvas.connect(canvas.names["each"], text, 4 - outlet)
+        canvas.connect(text, canvas.put(text.x, y, f"[fluidml.{box} -temporary 1]"))
+        y += 40
+    if with_models:
+        canvas.put(500, y + 30, "[fluidml.dataset help.scaled -temporary 1]")
+        order = canvas.put(20, y, "[t b b]")
+        canvas.connect(canvas.names["each"], order)
+        for index, (type_name, (name, fit)) in enumerate(demo.MODELS.items()):
+            text = canvas.add("msg", fit, 80 - 60 * index, y + 30 + 64 * index)
+            canvas.connect(order, text, 1 - index)
+            canvas.connect(
+                text, canvas.put(text.x, text.y + 28, f"[fluidml.{type_name} {name} -temporary 1]")
+            )
+    return canvas
+
+
+def _arrays() -> Canvas:
+    canvas = Canvas(760, 330)
+    canvas.put(20, 20, "point=[array define -k help.point 2]")
+    canvas.contents[canvas.names["point"]] = "#A 0 0.2 0.8"
+    canvas.put(20, 48, "[array define help.x]")
+    canvas.put(20, 76, "[array define help.y]")
+    canvas.comment(320, 20, "Click an array to see it.")
+    entries = {
+        "setpoint a help.point": "A point from an array.",
+        "getpoint a help.point": "A point to an array, which takes its size.",
+        "toarrays help.x help.y": "The whole set, for plotting: a column to each array.",
+    }
+    send = canvas.put(20, 250, "[s $0-try]")
+    for index, (text, doc) in enumerate(entries.items()):
+        canvas.connect(canvas.add("msg", text, 20 + 12 * index, 130 + 36 * index), send)
+        canvas.comment(320, 130 + 36 * index, doc)
+    return canvas
+
+
+def _place_steps(canvas: Canvas, y: int, steps: Sequence[demo.Step]) -> int:
+    """Staggered, so that each wire passes to the left of the boxes below."""
+    for index, step in enumerate(steps):
+        x = 40 + 10 * index
+        below = canvas.comment(_COMMENTS_AT, y, f"{index + 1}. {step.doc}", _COMMENT_WIDTH)
+        if step.dialog:
+            label = "choose a folder" if step.dialog.endswith("1") else "choose a file"
+            canvas.put(x, y, f"choose{index}={button(label)}")
+            canvas.put(x, y + 30, f"dialog{index}=[{step.dialog}]")
+            y += 60
+        fits = (_COMMENTS_AT - x - 20) // 7
+        canvas.add("msg", step.text, x, y, f"step{index}", fits if len(step.text) > fits else 0)
+        canvas.wire(f"choose{index} > dialog{index} > step{index}" if step.dialog else "")
+        y = max(below, y + height_of(step.text, fits) + 6) + 8
+    return y + 14
+
+
+def _place_object(canvas: Canvas, y: int, box: str, steps: int) -> int:
+    canvas.put(20, y, f"object=[{box}]", width=max(len(box), 44))
+    right = 20 + 7 * max(len(box), 44) - 3
+    canvas.put(20, y + 34, "reply=[list]")
+    canvas.put(right, y + 34, "event=[list]")
+    readout(canvas, 20, y + 104, "replies", 121)
+    readout(canvas, right, y + 64, "events", (_WIDTH - right - 30) // 7)
+    canvas.comment(66, y + 34, "replies", 10)
+    canvas.comment(right + 46, y + 34, "events and errors", 20)
+    canvas.wire("object > reply > replies\nobject:1 > event > events")
+    canvas.wire("\n".join(f"step{index} > object" for index in range(steps)))
+    return y + 146
+
+
+def help_patch(declared: Declared, types: Types) -> Canvas:
+    name = declared.type_name
+    canvas, y = page(f"fluidml.{name}", f"{summary(declared)} Click the steps from the top.", _WIDTH, 0)
+    steps = demo.steps(declared, types)
+    listings = {name for name, each in declared.messages.items() if is_listing(each)}
+    steps = [
+        each._replace(doc=f"Fetch the whole set. {_ROWS}") if each.text in listings else each
+        for each in steps
+    ]
+    y = _place_steps(canvas, y, steps)
+    canvas.put(200, y - 4, "try=[r $0-try]")
+    y = _place_object(canvas, y + 26, f"fluidml.{name} {demo.CREATION.get(name, '')}".strip(), len(steps))
+    canvas.wire("try > object")
+
+    events = [f"{event} {doc}" for event, doc in declared.events.items()]
+    events += ["error message code text: a message was refused.", "restarted: the daemon is a new one."]
+    inside = {
+        "all-messages": _messages(declared),
+        "attributes": _attributes(declared) if declared.attributes else None,
+        "arrays": _arrays() if name == "dataset" else None,
+        "events": _notes(["These come out of the right outlet.", *events]),
+        "basics": _notes(_BASICS),
+        "example-data": _example_data(any("help.scaler" in step.text for step in steps)),
+    }
+    canvas.comment(20, y, "Click to open:", 20)
+    present = [(title, each) for title, each in inside.items() if each]
+    for index, (title, each) in enumerate(present):
+        canvas.subpatch(20 + 140 * (index % 3), y + 24 + 28 * (index // 3), title, each)
+    shown = [kind for kind, result in demo.RESULTS.items() if any(result in step.text for step in steps)]
+    for index, kind in enumerate(shown):
+        canvas.comment(550, y + 62 * index, f"shows {demo.RESULTS[kind]} in the console", 40)
+        box = canvas.put(500, y + 28 + 62 * index, f"[fluidml.{kind} {demo.RESULTS[kind]} -temporary 1]")
+        canvas.connect(canvas.put(500, y + 62 * index, "{print}"), box)
+    canvas.height = min(y + max(100, 62 * len(shown) + 20), _TALLEST)
+    return canvas
+
+
+def daemon_help() -> Canvas:
+    about = (
+        "Shows whether the daemon answers, and says where it is. All objects in one Pd share one connection, to "
+        "port 7770 of this computer. For another, write [fluidml.daemon 7771] or [fluidml.daemon 192.168.1.5 7770]: "
+        "it takes effect before anything is sent. Objects work without this box."
+    )
+    canvas, y = page("fluidml.daemon", about, _WIDTH, 0)
+    steps = [
+        demo.Step("objects", "List the daemon's objects."),
+        demo.Step("types", "List the types that it can make."),
+        demo.Step("sync", "Reply once everything sent before has ended."),
+        demo.Step("free my-points", "Remove a named object, and its content, from the daemon."),
+        demo.Step("connect 127.0.0.1 7771", "Move every object to another daemon, until Pd quits."),
+        demo.Step("connect 127.0.0.1 7770", "Move back."),
+    ]
+    y = _place_steps(canvas, y, steps)
+    canvas.put(20, y, "object=[fluidml.daemon]")
+    canvas.put(20, y + 60, "reply=[list]")
+    canvas.put(233, y + 60, "event=[list]")
+    canvas.comment(280, y + 60, "connected 1, connected 0, restarted, and errors")
+    readout(canvas, 233, y + 90, "events", 90)
+    readout(canvas, 20, y + 130, "replies", 120)
+    canvas.wire("object > reply > replies\nobject:1 > event > events")
+    canvas.wire("\n".join(f"step{index} > object" for index in range(len(steps))))
+    canvas.height = y + 180
+    return canvas
