@@ -10,6 +10,9 @@ from types import FrameType
 from fluidhost.requests import Reply
 
 
+_OUR_MODULES = ("fluidhost.api.", "contextlib")
+
+
 class FluidWarning(UserWarning):
     """Advice about a request that went ahead, or the failure of a run that nobody was waiting for."""
 
@@ -36,6 +39,6 @@ class Advice:
 def _level_of_caller() -> int:
     frame: FrameType | None = sys._getframe(1)
     level = 1
-    while frame is not None and frame.f_globals.get("__package__") == __package__:
+    while frame is not None and frame.f_globals.get("__name__", "").startswith(_OUR_MODULES):
         frame, level = frame.f_back, level + 1
     return level

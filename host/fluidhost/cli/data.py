@@ -87,9 +87,9 @@ def model_type(file: UserFile, key: str | None) -> Declared:
 
 def destination(path: str, suffixes: Collection[str], *sources: str | None) -> UserFile:
     """The file that `path` names, once it is known that it can be written and that it is none of `sources`."""
-    file = Roots.anywhere().locate(path)
     if os.path.isdir(path) or path.endswith(("/", os.sep)):
         raise FluidError("file", f"{path} is a folder. Give -o the name of a file.")
+    file = Roots.anywhere().locate(path)
     real = file.checked(suffixes)
     if any(each and _is_same(file, source(each)) for each in sources):
         raise FluidError("file", f"{file} is read by this command, and would be lost. Give -o another name.")

@@ -63,9 +63,7 @@ class _Demo:
         self._exchange("/hits/size", hits.size())
 
         self._heading("2. Train without end, and predict meanwhile")
-        net = self._patch.new(
-            "mlpclassifier", "net", hiddenlayers=[64, 64], learnrate=0.03, seed=1
-        )
+        net = self._patch.new("mlpclassifier", "net", hiddenlayers=[64, 64], learnrate=0.03, seed=1)
         training = net.fit(hits, zones, maxiter=0, validation=0, progressrate=200)
         self._exchange("/fluid/new mlpclassifier net @hiddenlayers 64 64 @learnrate 0.03")
         self._exchange("/net/fit hits zones @maxiter 0")

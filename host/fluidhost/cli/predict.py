@@ -5,8 +5,6 @@ import os
 import sys
 
 import numpy as np
-import orjson
-from numpy.typing import NDArray
 
 from fluidhost.cli import data, flags
 from fluidhost.cli.terminal import Terminal
@@ -46,8 +44,8 @@ def run(arguments: argparse.Namespace) -> int:
         rows = model.predict(patch.new("dataset", "inputs").from_arrays(values, ids), **attributes)
     if isinstance(rows, np.ndarray):
         if output is None:
-            return _print(points_text(ids, _shortened(rows), ","))
-        sets.write_points(output, None, sets.Points(ids, _shortened(rows)))
+            return _print(points_text(ids, rows, ","))
+        sets.write_points(output, None, sets.Points(ids, rows))
     else:
         labels = [str(label) for label in rows]
         if output is None:
@@ -55,15 +53,6 @@ def run(arguments: argparse.Namespace) -> int:
         sets.write_labels(output, None, sets.Labels(ids, labels))
     terminal.say(f"wrote {counted(len(ids), 'row')} to {output}")
     return 0
-
-
-def _shortened(rows: NDArray[np.float64]) -> NDArray[np.float64]:
-    """A network computes in float32, so 0.1 should not be written as 0.10000000149011612."""
-    with np.errstate(over="ignore"):
-        single = np.ascontiguousarray(rows, np.float32)
-    if not (single == rows).all():
-        return rows
-    return np.array(orjson.loads(orjson.dumps(single, option=orjson.OPT_SERIALIZE_NUMPY)), np.float64)
 
 
 def _print(text: str) -> int:

@@ -1,0 +1,54 @@
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from fluidhost.cli import main
+
+
+@pytest.fixture
+def send(daemon, capsys):
+    def run(*words):
+        status = main(["send", *words, "--port", str(daemon.port), "--timeout", "60"])
+        return status, *capsys.readouterr()
+
+    return run
+
+
+def test_it_prints_the_answer(send):
+    assert send("/fluid/new", "dataset", "hits") == (0, "dataset hits\n", "")
+    send("/hits", "addpoint", "007", "0.1", "-1e-3", "2")
+    send("/hits/addpoint", "rim tip", "1", "2", "3", "@reply", "0")
+    assert send("/hits/getpoint", "007")[1] == "007 0.1 -0.001 2\n"
+    assert send("/hits/getids")[1] == '0 2 007 "rim tip"\n'
+
+
+def test_an_error_or_an_event_name_exits_with_1(send):
+    send("/fluid/new", "mlpregressor", "net")
+    for words, code in [(["/net/predictpoint", "1"], "notfitted"), (["/net/state"], "nomessage")]:
+        status, out, err = send(*words)
+        assert (status, out) == (1, "") and f"[{code}]" in err
+
+
+def test_silence_exits_with_1(capsys):
+    with socket.socket(type=socket.SOCK_DGRAM) as silent:
+        silent.bind(("127.0.0.1", 0))
+        assert main(["send", "/fluid/ping", "--port", str(silent.getsockname()[1]), "--timeout", "0.2"]) == 1
+    assert "no daemon answers" in capsys.readouterr().err
+
+
+def test_it_waits_beyond_the_timeout_while_the_daemon_lives_and_imports_nothing_heavy(daemon, osc):
+    for request in ("/fluid/new dataset d", "/d/append 1", "/fluid/new mlpregressor net", "/net/pause"):
+        osc(request)
+    words = ["send", "/net/fit", "d", "d", "@maxiter", "9", "--port", str(daemon.port), "--timeout", "1"]
+    script = f"import sys; from fluidhost.cli import main; main({words}); print(*sys.modules)"
+    command = [sys.executable, "-c", script]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        assert "paused" in process.stderr.readline()
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(1.6)
+        osc("/net/resume")
+        answer, modules = process.communicate()[0].splitlines()
+    assert answer.endswith(" 9 done")
+    assert not {"numpy", "numba", "rich", "fluidml.plugin"} & set(modules.split())
