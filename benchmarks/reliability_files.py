@@ -56,7 +56,11 @@ def _changed(draw: Any, value: Any, depth: int = 0) -> Any:
     """With one part of it, at any depth, replaced, dropped or repeated."""
     if isinstance(value, int | float) and draw(st.booleans()):
         return draw(_NUMBERS)
-    if not value or not isinstance(value, dict | list) or (depth and draw(st.sampled_from([False] * 9 + [True]))):
+    if (
+        not value
+        or not isinstance(value, dict | list)
+        or (depth and draw(st.sampled_from([False] * 9 + [True])))
+    ):
         return draw(_VALUES)
     copy = value.copy()
     key = draw(st.sampled_from(list(copy) if isinstance(copy, dict) else range(len(copy))))

@@ -158,3 +158,38 @@ def test_a_run_that_was_stopped_does_not_come_back(folder):
         second("net/clear")
     with running(folder) as third, pytest.raises(FluidError, match="not fitted"):
         third("net/predictpoint 0 0")
+
+
+def test_a_queued_autofit_keeps_the_choices_that_came_with_it(folder, tmp_path):
+    def queue_up(session):
+        set_up(session)
+        session("net/pause")
+        return session.send("net/autofit in out @hiddenlayers 5 @maxiter 30")
+
+    with running(tmp_path / "other") as unbroken:
+        tag = queue_up(unbroken)
+        unbroken("net/resume")
+        expected = unbroken.result(tag), weights(unbroken)
+    with running(folder) as first:
+        queue_up(first)
+    with running(folder) as second:
+        second("net/resume")
+        assert (second.result(None), weights(second)) == expected
+        assert second("net/hiddenlayers") == [5]
+
+
+def test_a_following_run_goes_on_following_the_live_sets(folder):
+    with running(folder) as first:
+        set_up(first, "mlpclassifier")
+        train_a_little(first, "net/fit in zones @follow 1")
+        first("net/pause")
+        published = weights(first)
+    with running(folder) as second:
+        assert weights(second) == published
+        second("net/resume")
+        assert second.resumed == [("net", "fit")]
+        second("in/append 5 5 @with zones @target bell")
+        while "bell" not in second("net/classes"):
+            second("fluid/sync")
+        second("net/stop")
+        assert second.result(None)[2] == "stopped"

@@ -67,7 +67,7 @@ class Keeper:
         if runs := self._loop.runs(changed):
             footing = self._footings.get(changed)
             if footing is None or not footing.holds_for(runs[0]):
-                self._footings[changed] = Footing(runs[0], runs[0].checkpoint, changed.latest_content)
+                self._footings[changed] = Footing.of(runs[0], self._loop.now())
         elif self._footings:
             self._footings.pop(changed, None)
         if self._timer is None and self._begun == self._ended:
@@ -112,6 +112,7 @@ class Keeper:
     def _take_batch(self) -> Batch:
         # Objects with runs too: nothing says when a waiting run gets its snapshots, or a set of its is freed.
         self._saving = self._changed | dict.fromkeys([*self._footings, *self._refused])
+        self._renew_endless_footings()
         runs = {each: self._loop.runs(each) for each in self._footings}
         in_doubt = runs_in_doubt(self._loop, (run for queue in runs.values() for run in queue))
         batch: dict[int, Record | None] = {}
@@ -124,6 +125,13 @@ class Keeper:
             )
         self._changed = {}
         return batch
+
+    def _renew_endless_footings(self) -> None:
+        """An endless run has no result to reproduce, and one that follows its sets may go long without a checkpoint."""
+        now, every = self._loop.now(), self._loop.checkpoint_seconds or 0
+        for each, footing in self._footings.items():
+            if footing.run.endless and (each.paused or now - footing.taken_at >= every):
+                self._footings[each] = Footing.of(footing.run, now)
 
     def _attributes(self, each: Object[Any]) -> Attributes:
         if each in self.unapplied and self.unapplied[each].values != each.latest_settings:

@@ -22,6 +22,11 @@ class Footing(NamedTuple):
     run: Call
     checkpoint: Arrays | None
     content: Any
+    taken_at: float
+
+    @classmethod
+    def of(cls, run: Call, now: float) -> "Footing":
+        return cls(run, run.checkpoint, run.target.latest_content, now)
 
     def holds_for(self, run: Call) -> bool:
         return run is self.run and run.started and run.checkpoint is self.checkpoint
