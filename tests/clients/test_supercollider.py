@@ -36,7 +36,9 @@ def test_a_regressor_learns_and_predicts_what_the_daemon_does(sc, osc):
     fitted, predicted = sc(r"""
         var fitted, predicted = [];
         ~net.fit(~inputs, ~targets, { |...values| fitted = values }).sync;
-        [[0, 0], [0, 1], [1, 0], [1, 1]].do { |point| ~net.predictPoint(point, { |out| predicted = predicted ++ out }) };
+        [[0, 0], [0, 1], [1, 0], [1, 1]].do { |point|
+            ~net.predictPoint(point, { |out| predicted = predicted ++ out })
+        };
         ~net.sync;
         [fitted, predicted]
     """)
@@ -55,6 +57,18 @@ def test_a_classifier_gives_labels_and_scores(sc):
         ]
     """)
     assert label == classes[index] == max(scores, key=scores.get) == "not same"
+
+
+def test_other_models_take_flucomas_arguments(sc):
+    assert sc(r"""
+        var found = FluidmlDataSet(s), nearest;
+        FluidmlKDTree(s).fit(~inputs).sync.kNearest([0.1, 0.8], 2, { |ids| nearest = ids }).sync;
+        FluidmlDataSetQuery(s).addRange(0, 2).filter(0, ">", 0.5).and(1, '<', 0.5).transform(~inputs, found);
+        [
+            nearest, found.getIds.await,
+            FluidmlNormalize(s, -1, 1).fit(~inputs).transformPoint([0.5, 1], attributes: (wait: 1)).await
+        ]
+    """) == [[1, 0], [2], [0, 1]]
 
 
 def test_pause_holds_an_endless_fit_and_stop_does_not_retrigger_the_loop(sc):
@@ -184,6 +198,13 @@ def test_paths_start_at_the_running_file_and_read_updates_the_attributes(sc):
     assert (sc.folder / "from-action.json").exists()
 
 
+def test_a_file_attribute_starts_at_the_running_file_too(sc):
+    assert sc(r"""
+        var listener = FluidmlListener(file: "a.wav").sync;
+        [listener.file, listener.file_("b.wav").sync.file, listener.file_(\off).sync.file]
+    """) == [str(sc.folder / "a.wav"), str(sc.folder / "b.wav"), "off"]
+
+
 def test_cmd_period_ends_a_waiting_routine_but_not_the_connection(sc):
     sc(r"""
         ~went = false;
@@ -212,10 +233,11 @@ def test_every_type_can_be_made_with_the_defaults_that_its_class_shows(sc, types
 def test_no_method_of_object_is_overridden_by_accident(sc):
     overridden = sc(r"""
         FluidmlAbstractObject.allSubclasses.collect { |class|
-            class.methods.asArray.collect(_.name).select { |name| FluidmlAbstractObject.findRespondingMethodFor(name).notNil }
+            class.methods.asArray.collect(_.name)
+            .select { |name| FluidmlAbstractObject.findRespondingMethodFor(name).notNil }
         }.flatten
     """)
-    assert set(overridden) == {"clear", "dump", "help", "reset", "size", "stop"}
+    assert set(overridden) == {"clear", "dump", "help", "render", "reset", "size", "stop"}
     assert "Fluidml" not in sc.startup
 
 

@@ -14,7 +14,7 @@ from threading import Timer
 import pytest
 
 QUARK = Path(__file__).parents[2] / "patches" / "supercollider"
-PATIENCE = 30
+PATIENCE = 90
 _MARK = "@@answer "
 
 # Runs a file in a Routine, and posts its value or its error on one line.

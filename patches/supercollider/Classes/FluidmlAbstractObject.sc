@@ -55,14 +55,14 @@ FluidmlAbstractObject {
 	}
 
 	prOpen { |attributes|
-		attributes.pairsDo { |key, value| prSettings[key] = value };
+		attributes.pairsDo { |key, value| prSettings[key] = this.prResolve(key, value) };
 		prLastCall = this.prDeclare;
 		daemon.prAdd(this)
 	}
 
 	prDeclare {
 		var options = [\temporary, isTemporary], call;
-		prSettings.keysValuesDo { |key, value| options = options ++ [key, this.prAtomsFor(key, value)] };
+		prSettings.keysValuesDo { |key, value| options = options ++ [key, value] };
 		call = FluidmlCall(this, \new, (refresh: true), { this.prEmit(\declared, []) });
 		// The name is not ours after a refusal, so free must leave it alone.
 		call.onFailure = { |error| if(#[\timeout, \lost].includes(error.code).not) { daemon.prRemove(this) } };
@@ -95,7 +95,7 @@ FluidmlAbstractObject {
 		attributes !? {
 			attributes.keysValuesDo { |key, value|
 				key = key.asString.toLower.asSymbol;
-				given = given ++ [key, this.prAtomsFor(key, value)];
+				given = given ++ [key, value];
 				if(key == \wait and: { spec[\order] == \point }) { spec[\order] = nil };
 				if(spec[\order] == \run and: { this.class.prStructural.includes(key) }) { spec[\refresh] = true }
 			}
@@ -113,7 +113,7 @@ FluidmlAbstractObject {
 	prGet { |key| ^prSettings[key] ?? { this.class.prDefaults[key] } }
 
 	prSet { |key, value|
-		var atoms = this.prAtomsFor(key, value), before = prSettings[key];
+		var atoms = this.prAtomsFor(key, value = this.prResolve(key, value)), before = prSettings[key];
 		var call = FluidmlCall(this, key, (head: 0, tail: 1), { |inForce|
 			prUnconfirmed.remove(key);
 			this.prLearn(key, inForce)
@@ -143,7 +143,7 @@ FluidmlAbstractObject {
 		var default = this.class.prDefaults[key];
 		if(prUnconfirmed.includes(key)) { ^this };
 		prSettings[key] = case
-		{ default.isString } { atoms.join(" ") }
+		{ default.isString } { if(atoms.isEmpty) { "" } { atoms.join(" ") } }
 		{ default.isArray } { atoms }
 		// OSC carries 32 bits, which would turn 0.1 into 0.10000000149.
 		{ atoms[0].isFloat } { atoms[0].asStringPrec(7).asFloat }
@@ -159,6 +159,9 @@ FluidmlAbstractObject {
 		if(folder.isNil or: { daemon.prIsLocal.not } or: { path.isEmpty }) { ^path };
 		^if("/\\~".includes(path[0]) or: { path[1] == $: }) { path } { folder +/+ path }
 	}
+
+	// An attribute called file holds a path, or \off.
+	prResolve { |key, value| ^if(key == \file and: { value.asString != "off" }) { this.prPath(value) } { value } }
 
 	prEmit { |event, values| ^FluidmlCall.tell(prHandlers[event], values) }
 

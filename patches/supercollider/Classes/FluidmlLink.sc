@@ -30,7 +30,7 @@ FluidmlLink {
 	// Requests leave in order. Only a point query may overtake, and only other objects' requests.
 	add { |request|
 		var owner = request.call.owner;
-		if(request.call.spec[\order] == \point and: { queuedFor.includes(owner).not }) {
+		if(request.call.spec[\order] == \point and: { request.isReady } and: { queuedFor.includes(owner).not }) {
 			express.add(request)
 		} {
 			queue.add(request);

@@ -50,6 +50,7 @@ s.waitForBoot {
 		status
 	);
 	window.onClose = { listener.free; synth.release; [net, features, labels].do(_.free) };
+	s.sync;
 	window.front
 }
 )

@@ -19,7 +19,7 @@ s.waitForBoot {
 
 	var window = Window("fluidml: pad and synth", Rect(200, 200, 720, 400));
 	var status = StaticText().string_("Waiting for the daemon...").maxHeight_(24);
-	var sliders = MultiSliderView().size_(10).elasticMode_(1).isFilled_(true).indexThumbSize_(40);
+	var sliders = MultiSliderView().size_(10).elasticMode_(1).isFilled_(true).indexThumbSize_(26);
 	var pad = Slider2D(), mode = Button().states_([["The pad is teaching"], ["The pad is playing"]]);
 	var button = { |label, action| Button().states_([[label]]).action_(action) };
 	var say = { |text| { status.string = text }.defer };
@@ -40,7 +40,7 @@ s.waitForBoot {
 		StaticText().maxHeight_(40).string_(
 			"To teach it: switch to teaching, find a sound, put the pad where that sound should be, add the example. "
 			"After a few, train."),
-		HLayout(pad, sliders),
+		HLayout([pad, stretch: 1], [sliders, stretch: 1]),
 		HLayout(
 			mode,
 			button.("Random sound", { sound.({ 1.0.rand } ! 10) }),
@@ -54,6 +54,7 @@ s.waitForBoot {
 		status
 	);
 	window.onClose = { synth.release; [net, positions, sounds].do(_.free) };
+	s.sync;
 	window.front;
 
 	// A random sound in each corner, so that there is something to play at once.

@@ -5,8 +5,8 @@ s.waitForBoot {
 	var melody = [0, 4, 7, 12, 11, 7, 2, 5];
 	var steps = FluidmlDataSet(), notes = FluidmlDataSet();
 	var net = FluidmlMLPRegressor(hiddenLayers: [16], activation: \tanh,
-		maxIter: 10, learnRate: 0.02, batchSize: 2, validation: 0);
-	var input = { |step| step.linlin(0, melody.size - 1, -2, 2) };
+		maxIter: 25, learnRate: 0.02, batchSize: 2, validation: 0);
+	var input = { |step| step.linlin(0, melody.size - 1, -4, 4) };
 	var losses = [], isLooping = true, player;
 
 	var synth = {
@@ -66,6 +66,7 @@ s.waitForBoot {
 		synth.release;
 		[net, steps, notes].do(_.free)
 	};
+	s.sync;
 	window.front;
 
 	melody.do { |note, step| steps.append(input.(step), notes, note / 12) };

@@ -29,7 +29,7 @@ def default_of(attribute: Attribute[Any]) -> str:
     """Its class tells FluidmlAbstractObject whether the attribute holds text, an Array or one number."""
     value = attribute.default
     if isinstance(value, str):
-        return json.dumps(value, ensure_ascii=False)
+        return json.dumps(" ".join(map(str, attribute.atoms(value))), ensure_ascii=False)
     atoms = [_symbol(atom) if isinstance(atom, str) else repr(atom) for atom in attribute.atoms(value)]
     return atoms[0] if isinstance(value, int | float) and len(atoms) == 1 else _array(atoms)
 

@@ -9,6 +9,7 @@ from typing import Any, Union, get_args, get_origin
 import numpy as np
 
 from fluidhost.registry import Types
+from fluidml.objects.dataset import DataSet
 from fluidml.plugin import Attribute, Object, Order, Page
 from fluidml.plugin.messages import Message
 from fluidml.plugin.parameters import Kind, Parameter
@@ -23,6 +24,8 @@ _FLUCOMA_ORDER = (
     *("numdimensions", "whiten", "numneighbours", "radius", "weight"),
 )
 _SWITCHES = ("pause", "resume", "stop")
+# These leave attributes as they found best, or as they were for an earlier model.
+_CHOOSE_ATTRIBUTES = ("autofit", "undo", "redo")
 _CHANGES = (Order.CHANGES, Order.REPLACES, Order.RUN)
 _OUTPUTS = (Kind.CHANGED_OBJECT, Kind.FILE_TO_WRITE)
 
@@ -41,7 +44,7 @@ class Method:
         options = dict(self.message.options)
         # FluCoMa's kNearest takes the count after the point, also where it is an attribute.
         if self.message.name.startswith("knearest") and "numneighbours" in self.owner.attributes:
-            options.setdefault("numneighbours", Parameter("numneighbours", "", Kind.INTEGER, False))
+            options = {**DataSet.messages["knearest"].options, **options}
         return options
 
     @property
@@ -64,7 +67,7 @@ class Method:
         flags = {
             "rest": kinds[-1:] in ([Kind.POINT], [Kind.ATOMS]),
             "echo": self._echoes,
-            "refresh": message.sets_attributes,
+            "refresh": message.sets_attributes or message.name in _CHOOSE_ATTRIBUTES,
             "posts": "page" in spec or (is_query and bool(message.reply) and message.name not in _SWITCHES),
         }
         return spec | {flag: "true" for flag, is_set in flags.items() if is_set}
@@ -82,7 +85,7 @@ class Method:
         if spec.get("tail") == "\\pairs":
             parts.append(f"a Dictionary from {' to '.join(rest) or 'key to value'}")
         elif spec.get("tail") == "1":
-            parts.append(f"an Array ({', '.join(rest)}...)")
+            parts.append(f"an Array ({' '.join(self.message.reply.split()[head:])})")
         elif "tail" in spec:
             parts.append(f"an Array of [{', '.join(rest)}]")
         return ", ".join(parts) or "nothing"

@@ -6,19 +6,20 @@ from pathlib import Path
 
 # A name is split only if it consists of these alone. Adding one can rename a method, so read the diff.
 _WORDS_TEXT = """
-    activation add algorithm auto band bands batch chan chans chroma clusters coeff coeffs column cutoff delete delta
-    derivs dimensions dist down dynamic fast fft filter fit frame frames freq get grad check hidden high hop hops ids in
-    inverse iter join k label labels last layers learn length loss loudness max means mel min nearest neighbours
-    normalize num off offset on onset out outliers output pass peak percent pitch point points power predict progress
-    ramp range rate ref rolloff sample scale select set settings shape size slice slow start tap target threshold
-    transform true unit up update waveform weighting window
+    activation add algorithm auto band bands batch block chan chans check chroma clusters coeff coeffs column
+    confidence cross cutoff decay delete delta derivs device dimensions dist distance down dynamic fast fft
+    filter fit frame frames freq get grad hidden high hop hops ids in init inverse iter join k label labels
+    last layers learn length loss loudness max means mel method min nearest neighbours normalize num off
+    offset on onset out outliers output pass peak percent pitch point points power predict progress ramp range
+    rate ref reject rolloff sample scale select set settings shape size slice slow start tap target threshold
+    transform true unit up update validate waveform weight weighting window
 """
 _WORDS = frozenset(_WORDS_TEXT.split())
 _OBJECT_METHODS = frozenset(
     Path(__file__).with_name("object_methods.txt").read_text("utf-8").partition("\n")[2].split()
 )
 # As in FluCoMa, or in SuperCollider's own players. Nothing in the class library needs Object's versions of them.
-MEANT_OVERRIDES = frozenset({"clear", "dump", "help", "reset", "size", "stop"})
+MEANT_OVERRIDES = frozenset({"clear", "dump", "help", "render", "reset", "size", "stop"})
 _HAND_WRITTEN = frozenset({"await", "daemon", "free", "isTemporary", "name", "on", "sync"})
 _KEYWORDS = frozenset(
     {"arg", "classvar", "const", "false", "inf", "nil", "pi", "super", "this", "true", "var"}

@@ -2,7 +2,7 @@
 FluidmlMLPClassifier : FluidmlObject {
 	const <identity = 0, <sigmoid = 1, <relu = 2, <tanh = 3;
 
-	*new { |name, hiddenLayers, activation, maxIter, learnRate, momentum, batchSize, validation, seed, targetLoss, progressRate, output, daemon|
+	*new { |name, hiddenLayers, activation, maxIter, learnRate, momentum, batchSize, validation, seed, targetLoss, progressRate, optimizer, loss, weightDecay, noise, patience, autoScale, schedule, follow, reject, rejectDistance, rejectConfidence, smoothing, output, daemon|
 		^this.prNew(name, daemon, [
 			\hiddenlayers, hiddenLayers,
 			\activation, activation,
@@ -14,12 +14,24 @@ FluidmlMLPClassifier : FluidmlObject {
 			\seed, seed,
 			\targetloss, targetLoss,
 			\progressrate, progressRate,
+			\optimizer, optimizer,
+			\loss, loss,
+			\weightdecay, weightDecay,
+			\noise, noise,
+			\patience, patience,
+			\autoscale, autoScale,
+			\schedule, schedule,
+			\follow, follow,
+			\reject, reject,
+			\rejectdistance, rejectDistance,
+			\rejectconfidence, rejectConfidence,
+			\smoothing, smoothing,
 			\output, output,
 		])
 	}
 
 	*prType { ^\mlpclassifier }
-	*prEvents { ^#[\warning, \state, \progress] }
+	*prEvents { ^#[\warning, \evaluation, \state, \progress] }
 	*prStructural { ^#[\hiddenlayers, \activation] }
 	*prDefaults {
 		^IdentityDictionary.newFrom([
@@ -33,6 +45,18 @@ FluidmlMLPClassifier : FluidmlObject {
 			\seed, -1,
 			\targetloss, 0.0,
 			\progressrate, 20.0,
+			\optimizer, 0,
+			\loss, 0,
+			\weightdecay, 0.0,
+			\noise, 0.0,
+			\patience, 10,
+			\autoscale, 0,
+			\schedule, 0,
+			\follow, 0,
+			\reject, "off",
+			\rejectdistance, 1.5,
+			\rejectconfidence, 0.0,
+			\smoothing, 0.0,
 			\output, 0,
 		])
 	}
@@ -67,15 +91,63 @@ FluidmlMLPClassifier : FluidmlObject {
 	progressRate { ^this.prGet(\progressrate) }
 	progressRate_ { |value| this.prSet(\progressrate, value) }
 
+	optimizer { ^this.prGet(\optimizer) }
+	optimizer_ { |value| this.prSet(\optimizer, value) }
+
+	loss { ^this.prGet(\loss) }
+	loss_ { |value| this.prSet(\loss, value) }
+
+	weightDecay { ^this.prGet(\weightdecay) }
+	weightDecay_ { |value| this.prSet(\weightdecay, value) }
+
+	noise { ^this.prGet(\noise) }
+	noise_ { |value| this.prSet(\noise, value) }
+
+	patience { ^this.prGet(\patience) }
+	patience_ { |value| this.prSet(\patience, value) }
+
+	autoScale { ^this.prGet(\autoscale) }
+	autoScale_ { |value| this.prSet(\autoscale, value) }
+
+	schedule { ^this.prGet(\schedule) }
+	schedule_ { |value| this.prSet(\schedule, value) }
+
+	follow { ^this.prGet(\follow) }
+	follow_ { |value| this.prSet(\follow, value) }
+
+	reject { ^this.prGet(\reject) }
+	reject_ { |value| this.prSet(\reject, value) }
+
+	rejectDistance { ^this.prGet(\rejectdistance) }
+	rejectDistance_ { |value| this.prSet(\rejectdistance, value) }
+
+	rejectConfidence { ^this.prGet(\rejectconfidence) }
+	rejectConfidence_ { |value| this.prSet(\rejectconfidence, value) }
+
+	smoothing { ^this.prGet(\smoothing) }
+	smoothing_ { |value| this.prSet(\smoothing, value) }
+
 	output { ^this.prGet(\output) }
 	output_ { |value| this.prSet(\output, value) }
+
+	autoFit { |inputs, targets, action, attributes|
+		this.prCall(\autofit, (order: \run, refresh: true), [inputs, targets], [], action, attributes)
+	}
 
 	classes { |action, attributes|
 		this.prCall(\classes, (head: 0, tail: 1, posts: true), [], [], action, attributes)
 	}
 
+	crossValidate { |inputs, targets, folds, autoFit, action, attributes|
+		this.prCall(\crossvalidate, (head: 0, tail: 1, posts: true), [inputs, targets, folds], [\autofit, autoFit], action, attributes)
+	}
+
 	diagnose { |inputs, targets, action, attributes|
 		this.prCall(\diagnose, (head: 0, tail: 5, posts: true), [inputs, targets], [], action, attributes)
+	}
+
+	evaluate { |inputs, targets, action, attributes|
+		this.prCall(\evaluate, (head: 0, tail: 1, posts: true), [inputs, targets], [], action, attributes)
 	}
 
 	fit { |inputs, targets, action, attributes|
@@ -84,6 +156,10 @@ FluidmlMLPClassifier : FluidmlObject {
 
 	gradCheck { |inputs, targets, action, attributes|
 		this.prCall(\gradcheck, (head: 1, tail: 3, posts: true), [inputs, targets], [], action, attributes)
+	}
+
+	novelty { |values, action, attributes|
+		this.prCall(\novelty, (order: \point, rest: true, posts: true), [values], [], action, attributes)
 	}
 
 	pause { |on, action, attributes|
@@ -96,6 +172,10 @@ FluidmlMLPClassifier : FluidmlObject {
 
 	predictPoint { |values, action, attributes|
 		this.prCall(\predictpoint, (order: \point, rest: true, posts: true), [values], [], action, attributes)
+	}
+
+	redo { |action, attributes|
+		this.prCall(\redo, (refresh: true), [], [], action, attributes)
 	}
 
 	resume { |action, attributes|
@@ -112,5 +192,9 @@ FluidmlMLPClassifier : FluidmlObject {
 
 	stop { |action, attributes|
 		this.prCall(\stop, (order: \switch), [], [], action, attributes)
+	}
+
+	undo { |action, attributes|
+		this.prCall(\undo, (refresh: true), [], [], action, attributes)
 	}
 }

@@ -2,7 +2,7 @@
 FluidmlMLPRegressor : FluidmlObject {
 	const <identity = 0, <sigmoid = 1, <relu = 2, <tanh = 3;
 
-	*new { |name, hiddenLayers, activation, outputActivation, tapIn, tapOut, maxIter, learnRate, momentum, batchSize, validation, seed, targetLoss, progressRate, daemon|
+	*new { |name, hiddenLayers, activation, outputActivation, tapIn, tapOut, maxIter, learnRate, momentum, batchSize, validation, seed, targetLoss, progressRate, optimizer, loss, weightDecay, noise, patience, autoScale, schedule, follow, daemon|
 		^this.prNew(name, daemon, [
 			\hiddenlayers, hiddenLayers,
 			\activation, activation,
@@ -17,11 +17,19 @@ FluidmlMLPRegressor : FluidmlObject {
 			\seed, seed,
 			\targetloss, targetLoss,
 			\progressrate, progressRate,
+			\optimizer, optimizer,
+			\loss, loss,
+			\weightdecay, weightDecay,
+			\noise, noise,
+			\patience, patience,
+			\autoscale, autoScale,
+			\schedule, schedule,
+			\follow, follow,
 		])
 	}
 
 	*prType { ^\mlpregressor }
-	*prEvents { ^#[\warning, \state, \progress] }
+	*prEvents { ^#[\warning, \evaluation, \state, \progress] }
 	*prStructural { ^#[\hiddenlayers, \activation, \outputactivation] }
 	*prDefaults {
 		^IdentityDictionary.newFrom([
@@ -38,6 +46,14 @@ FluidmlMLPRegressor : FluidmlObject {
 			\seed, -1,
 			\targetloss, 0.0,
 			\progressrate, 20.0,
+			\optimizer, 0,
+			\loss, 0,
+			\weightdecay, 0.0,
+			\noise, 0.0,
+			\patience, 10,
+			\autoscale, 0,
+			\schedule, 0,
+			\follow, 0,
 		])
 	}
 
@@ -80,8 +96,44 @@ FluidmlMLPRegressor : FluidmlObject {
 	progressRate { ^this.prGet(\progressrate) }
 	progressRate_ { |value| this.prSet(\progressrate, value) }
 
+	optimizer { ^this.prGet(\optimizer) }
+	optimizer_ { |value| this.prSet(\optimizer, value) }
+
+	loss { ^this.prGet(\loss) }
+	loss_ { |value| this.prSet(\loss, value) }
+
+	weightDecay { ^this.prGet(\weightdecay) }
+	weightDecay_ { |value| this.prSet(\weightdecay, value) }
+
+	noise { ^this.prGet(\noise) }
+	noise_ { |value| this.prSet(\noise, value) }
+
+	patience { ^this.prGet(\patience) }
+	patience_ { |value| this.prSet(\patience, value) }
+
+	autoScale { ^this.prGet(\autoscale) }
+	autoScale_ { |value| this.prSet(\autoscale, value) }
+
+	schedule { ^this.prGet(\schedule) }
+	schedule_ { |value| this.prSet(\schedule, value) }
+
+	follow { ^this.prGet(\follow) }
+	follow_ { |value| this.prSet(\follow, value) }
+
+	autoFit { |inputs, targets, action, attributes|
+		this.prCall(\autofit, (order: \run, refresh: true), [inputs, targets], [], action, attributes)
+	}
+
+	crossValidate { |inputs, targets, folds, autoFit, action, attributes|
+		this.prCall(\crossvalidate, (head: 0, tail: 1, posts: true), [inputs, targets, folds], [\autofit, autoFit], action, attributes)
+	}
+
 	diagnose { |inputs, targets, action, attributes|
 		this.prCall(\diagnose, (head: 0, tail: 5, posts: true), [inputs, targets], [], action, attributes)
+	}
+
+	evaluate { |inputs, targets, action, attributes|
+		this.prCall(\evaluate, (head: 0, tail: 1, posts: true), [inputs, targets], [], action, attributes)
 	}
 
 	fit { |inputs, targets, action, attributes|
@@ -104,6 +156,10 @@ FluidmlMLPRegressor : FluidmlObject {
 		this.prCall(\predictpoint, (head: 0, tail: 1, order: \point, rest: true, posts: true, into: buffer), [values], [], action, attributes)
 	}
 
+	redo { |action, attributes|
+		this.prCall(\redo, (refresh: true), [], [], action, attributes)
+	}
+
 	resume { |action, attributes|
 		this.prCall(\resume, (order: \switch), [], [], action, attributes)
 	}
@@ -114,5 +170,9 @@ FluidmlMLPRegressor : FluidmlObject {
 
 	stop { |action, attributes|
 		this.prCall(\stop, (order: \switch), [], [], action, attributes)
+	}
+
+	undo { |action, attributes|
+		this.prCall(\undo, (refresh: true), [], [], action, attributes)
 	}
 }

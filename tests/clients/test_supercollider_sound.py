@@ -1,0 +1,185 @@
+"""Buffers, the examples and the manual's code, with a real scsynth."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from tests.support.supercollider import QUARK, Sclang, jack_server
+
+MANUAL = Path(__file__).parents[2] / "docs" / "supercollider.md"
+
+# ~view finds a widget of the open window, ~press a button by its label, and ~level is what the server plays.
+SETUP = r"""
+var level = Bus.control(s);
+var views = { |view| [view] ++ view.children.collect(views).flatten };
+~views = { views.(Window.allWindows.asArray.last.view) };
+~view = { |class| ~views.().detect(_.isKindOf(class)) };
+~press = { |label|
+    var button = ~views.().detect { |view| view.isKindOf(Button) and: { view.string == label } };
+    button.valueAction = button.value + 1 % button.states.size
+};
+~texts = { ~views.().select(_.isKindOf(StaticText)).collect(_.string) };
+~text = { |start| ~texts.().detect(_.beginsWith(start)) };
+~level = { level.getSynchronous };
+~open = { |path| path.load; ~until.({ Window.allWindows.asArray.any(_.visible) }) };
+{ Out.kr(level, Amplitude.ar(In.ar(0), 0.001, 0.05)) }.play(s.defaultGroup, addAction: \addAfter);
+s.sync;
+nil
+"""
+CLOSE = r"""
+Window.closeAll;
+~until.({ Window.allWindows.asArray.isEmpty and: { ~level.() < 1e-4 } });
+Fluidml.sync;
+Fluidml.default.list.await[0]
+"""
+
+
+@pytest.fixture(scope="module")
+def sclang(shared_daemon):
+    folder = shared_daemon.root / "scsynth"
+    folder.mkdir()
+    with jack_server() as jack, Sclang(folder, shared_daemon.port, **jack) as started:
+        started("s.options.zeroConf = false; s.bootSync; nil", errors=True)
+        started(SETUP)
+        yield started
+        # A client that is killed makes JACK wait for it.
+        started("var pid = s.pid; s.quit; ~until.({ pid.pidRunning.not }); nil", errors=True)
+
+
+@pytest.fixture
+def sc(sclang, daemon):
+    return sclang
+
+
+def opening(name):
+    return f'~open.("{QUARK / "Examples" / name}");'
+
+
+def test_a_buffer_is_read_as_it_was_at_the_call_and_keeps_its_place_in_the_order(sc):
+    points, copied, refusal = sc(r"""
+        var set = FluidmlDataSet(), wide = FluidmlDataSet(), copied, listed, refusal;
+        var small = Buffer.alloc(s, 2), from = Buffer.alloc(s, 1500, 2), to = Buffer.alloc(s, 3000);
+        s.sync;
+        20.do { |id| small.setn(0, [id, id.neg]); set.addPoint(id, small) };
+        listed = set.addPoint(20, [20, -20]).getPoints.await[1];
+        (0..2999).clump(1000).do { |values| from.setn(values[0], values) };
+        wide.addPoint(\a, from).getPoint(\a, to).sync;
+        FluidmlBuffers.read(to, 60, { |values| copied = values });
+        ~until.({ copied.notNil });
+        refusal = ~failure.({ wide.getPoint(\a, small).await });
+        [set, wide].do(_.free);
+        [listed, copied, refusal]
+    """)
+    assert points == [[id, -id] for id in range(21)]
+    assert copied == list(range(3000))
+    assert refusal == ["shape", "the answer has 3000 values, but the Buffer holds 2"]
+
+
+def test_the_pad_plays_the_sounds_that_it_was_taught(sc):
+    taught, played = sc(
+        opening("pad-synth.scd")
+        + r"""
+        ~until.({ ~text.("Trained").notNil and: { ~level.() > 0.005 } });
+        ~press.("Forget all");
+        ~taught = [0.2, 0.8].collect { |at|
+            ~view.(Slider2D).setXY(at, at);
+            ~view.(MultiSliderView).valueAction = [at, 1 - at].wrapExtend(10);
+            ~press.("Add example");
+            ~view.(MultiSliderView).value
+        };
+        ~until.({ ~text.("2 examples").notNil });
+        ~press.("Train");
+        ~until.({ ~text.("Trained").notNil });
+        0.01.wait;
+        ~view.(Slider2D).setXYActive(0.2, 0.2);
+        Fluidml.sync;
+        0.01.wait;
+        [~taught[0], ~view.(MultiSliderView).value]
+        """
+    )
+    assert played == pytest.approx(taught, abs=0.05)
+    assert sc(CLOSE) == []
+
+
+def test_the_classifier_names_what_it_hears(sc):
+    # Each wait ends only when the example has done its part.
+    assert sc(
+        opening("classifier.scd")
+        + r"""
+        ~until.({ ~level.() > 0.005 });
+        #[\sine, \saw, \noise].do { |name, index|
+            ~view.(PopUpMenu).valueAction = index;
+            0.1.wait;
+            ~press.("Record");
+            ~until.({ ~texts.().any { |text| "[1-9][0-9] %".format(name).matchRegexp(text) } })
+        };
+        ~press.("Train");
+        #[\sine, \saw, \noise].collect { |name, index|
+            ~view.(PopUpMenu).valueAction = index;
+            ~until.({ ~text.(name.asString).notNil });
+            ~text.(name.asString)
+        }
+        """
+    ) == ["sine", "saw", "noise"]
+    assert sc(CLOSE) == []
+
+
+def test_the_training_loop_learns_pauses_and_plays_on(sc):
+    first, later, held = sc(
+        opening("training-loop.scd")
+        + r"""
+        ~loss = { ~text.("Loss") !? { |text| text.drop(5).asFloat } };
+        ~until.({ ~loss.().notNil });
+        ~first = ~loss.();
+        ~press.("Pause");
+        ~until.({ Fluidml.default.stats.await[\waiting] > 0 });
+        Fluidml.sync;
+        0.01.wait;
+        ~held = [~loss.()];
+        2.do { ~until.({ ~level.() > 0.02 }); ~until.({ ~level.() < 0.02 }) };
+        ~held = ~held.add(~loss.());
+        ~press.("Resume");
+        ~until.({ ~loss.() < ~held[0] });
+        [~first, ~loss.(), ~held]
+        """
+    )
+    assert held[0] == held[1] > later and first > 0
+    assert sc(CLOSE) == []
+
+
+def test_the_guide_runs(sc):
+    guide = (QUARK / "HelpSource/Guides/fluidml.schelp").read_text(encoding="utf-8")
+    (sc.folder / "guide.scd").write_text(re.search(r"^code::\n(.*?)^::", guide, re.S | re.M)[1])
+    sc('var routine = "guide.scd".resolveRelative.load; ~until.({ routine.state == 6 }); nil')
+    assert float(re.search(r"loss (\S+)", sc.posted)[1]) < 0.01
+
+
+def test_the_manual_runs(sc):
+    posted = ""
+    for block in re.findall(r"```supercollider\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.S):
+        (sc.folder / "block.scd").write_text(block)
+        sc(r"""
+            var value = "block.scd".resolveRelative.load;
+            ~until.({ value.isKindOf(Routine).not or: { value.state == 6 } });
+            Fluidml.sync;
+            s.sync;
+            nil
+        """)
+        posted += sc.posted
+    assert float(re.search(r"loss (\S+)", posted)[1]) < 0.01
+    assert "done after 3000 more epochs on 4 examples" in posted
+    assert "the buffer holds [ 0.8, 0.2, 0.4, 0.9 ]" in posted
+    assert (sc.folder / "mapping.json").exists()
+    # The gesture moves the synth's parameters; once it is gone, the pad does.
+    played = sc(r"""
+        var params = { var got; ~synth.getn(\params, 4, { |values| got = values }); ~until.({ got.notNil }); got };
+        var before = params.value;
+        ~until.({ ~level.() > 0.005 and: { params.value != before } });
+        OSCdef(\gesture).free;
+        ~pad.setXYActive(0, 1);
+        Fluidml.sync;
+        params.value
+    """)
+    assert played == pytest.approx([0.3, 0.1, 0.9, 0.7], abs=0.05)
+    assert sc("[~synth, ~gesture, ~net, ~positions, ~sounds].do(_.free);" + CLOSE) == []
