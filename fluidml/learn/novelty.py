@@ -19,6 +19,7 @@ _SAMPLE_CELLS = 16_384
 _FEWEST_ROWS, _MOST_ROWS = 32, 256
 _PROBES = 64
 _USUAL_QUANTILE = 0.95
+_DOUBTED_ROWS = 4
 # As a share of the columns' ranges. Without it, dense or repeated rows would make any other point look new.
 _SHORTEST_REACH = 0.05
 # A range below this share of the values' size is float32 rounding.
@@ -66,7 +67,7 @@ class Gauge(NamedTuple):
 
     >>> rows = np.array([[0, 440], [0.01, 440], [0, 880], [0.01, 880]])
     >>> Gauge.of(sample_of(rows, np.arange(4))).novelty(np.array([[0, 440], [0.04, 880]])).round(2).tolist()
-    [0.0, 3.0]
+    [0.0, 1.5]
     """
 
     centre: Rows
@@ -88,7 +89,9 @@ class Gauge(NamedTuple):
             squares = squared_distances(points[probes], points)
             squares[np.arange(len(probes)), probes] = np.inf
             nearest = np.sort(squares.min(axis=1))
-            reach = max(reach, np.sqrt(nearest[int(_USUAL_QUANTILE * len(nearest))]))
+            # A handful of rows understates how far the next one may fall.
+            allowance = 1 + _DOUBTED_ROWS / len(points)
+            reach = max(reach, allowance * np.sqrt(nearest[int(_USUAL_QUANTILE * len(nearest))]))
         for array in (centre, spread, points):
             array.flags.writeable = False
         return cls(centre, spread, points, float(reach))

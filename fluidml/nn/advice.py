@@ -79,7 +79,9 @@ class Adviser:
     def _is_stuck(self, progress: Record, recipe: Recipe) -> bool:
         gave_up = progress["reason"] == EARLY and progress["phase"] == FINISHED
         flat = gave_up or progress["flat_epochs"] >= self._flat_limit(recipe)
-        return bool(flat and progress["loss"] > POOR_SHARE * self._baseline > 0)
+        # Smoothing alone keeps the loss about this high, which can be above the baseline of a lopsided set.
+        is_poor = progress["loss"] > max(POOR_SHARE * self._baseline, recipe.smoothing)
+        return bool(flat and is_poor and self._baseline > 0)
 
     def plateau(self, progress: Record, recipe: Recipe) -> Plateau:
         epochs = int(progress["flat_epochs"])

@@ -15,18 +15,22 @@ import numpy as np
 
 from fluidml.errors import FluidError
 from fluidml.learn.pairing import Named, paired_values
-from fluidml.nn.model import stored
-from fluidml.nn.recipe import Recipe
+from fluidml.nn.advice import POOR_SHARE
+from fluidml.nn.model import Model, stored
+from fluidml.nn.network import IDENTITY, Network, matrices
+from fluidml.nn.predict import predict
+from fluidml.nn.recipe import SQUARED, Recipe
 from fluidml.nn.run import scaled_for
 from fluidml.nn.scaling import Scale
 from fluidml.objects.dataset import DataSet
+from fluidml.objects.mlp.autofit import fresh_model
 from fluidml.objects.mlp.fitted import Fitted
 from fluidml.objects.mlp.preparation import prepare
 from fluidml.objects.mlp.slices import Session, Slice
 from fluidml.objects.mlp.training import Training
 from fluidml.objects.sets import Set
 from fluidml.plugin import Owned, low_priority, wait_for
-from fluidml.tables import LabelTable, PointTable
+from fluidml.tables import LabelTable, PointTable, Rows
 
 if TYPE_CHECKING:
     from fluidml.objects.mlp.network import MLP
@@ -38,6 +42,7 @@ _IDLE_ROUNDS = 2
 # Taking up an edit costs about one slice for this many values. Training gets as long again before the next.
 _CELLS_PER_SLICE = 100_000
 _LARGE_SHIFT = 2.0
+_LEARNING_LOGIT, _NEWEST_ROWS = 2.0, 256
 
 
 class Lesson(NamedTuple):
@@ -59,12 +64,14 @@ class Following(Training):
         self._rounds_left = self._epochs = self._rounds = 0
         self._best_loss = math.inf
         self._round_ended = self._publishes_early = False
+        self._has_settled = True
+        self._may_restart = self._restarts = False
         self._told_freed: set[str] = set()
 
     async def _check(self) -> None:
         lesson = await low_priority(_lesson_in, self._inputs.snapshot(), self._targets.snapshot())
         if lesson is not None:
-            await low_priority(_begin_round, self._owner.content, lesson, self._asked, self._given, False)
+            await low_priority(_begin_round, self._owner.content, lesson, self._asked, self._given)
 
     async def _learn(self) -> None:
         owner = self._owner
@@ -104,6 +111,7 @@ class Following(Training):
         if self._lesson is None:
             self._rounds_left = 0
         elif old is None or old.digest != self._lesson.digest:
+            self._may_restart = self._rounds > 0
             self._start_over()
 
     def _start_over(self) -> None:
@@ -113,8 +121,16 @@ class Following(Training):
         assert self._lesson is not None
         recipe = self._recipe if self._given is None else self._asked
         session = await low_priority(
-            _begin_round, self._owner.content, self._lesson, recipe, self._given, self._rounds > 0
+            _begin_round,
+            self._owner.content,
+            self._lesson,
+            recipe,
+            self._given,
+            is_later=self._rounds > 0,
+            had_settled=self._has_settled,
+            restarts=self._restarts,
         )
+        self._has_settled = self._restarts = False
         self._adopt(session, is_new=True)
         return Owned(session)
 
@@ -123,9 +139,7 @@ class Following(Training):
         table = self._lesson.inputs.table
         slices_due = 1 + len(table) * table.cols // _CELLS_PER_SLICE
         self._publishes_early = self._given is None or self._owner.content is None
-        self._round_ended = gives_way = self.resting = False
-        if not self.stopping:
-            self._owner.announce()
+        self._round_ended = gives_way = False
         while not (self._round_ended or gives_way):
             gives_way = self._given is None and slices_due <= 0 and self._is_edited()
             slices_due -= 1
@@ -154,7 +168,12 @@ class Following(Training):
         self._rounds_left = _IDLE_ROUNDS if has_learnt else self._rounds_left - 1
         if reached_target or self._given is not None:
             self._rounds_left = 0
+        elif not self._rounds_left and loss > POOR_SHARE * guessing and self._may_restart:
+            # Units that died on the earlier examples never come back, so new weights get one chance.
+            self._start_over()
+            self._may_restart, self._restarts = False, True
         if not self._rounds_left:
+            self._has_settled = True
             self._good_states.extend([fitted, fitted])
 
     async def _rest(self) -> None:
@@ -164,8 +183,15 @@ class Following(Training):
             if self._retuned() is not None and self._given is None and self._lesson is not None:
                 self._start_over()
             if self._is_edited():
+                # Said at once, so that whoever made the edit can wait for the next rest.
+                self.resting = False
+                owner.announce()
                 await self._take_up_edits()
-            if self.stopping or (self._rounds_left and not self._is_held()):
+            if self.stopping:
+                return
+            if self._rounds_left and not self._is_held():
+                self.resting = False
+                owner.announce()
                 return
             if not self._is_edited():
                 self.resting = not self._rounds_left
@@ -205,20 +231,47 @@ def _lesson_in(inputs: Named[PointTable], targets: Named[Any]) -> Lesson | None:
 
 
 def _begin_round(
-    current: Fitted | None, lesson: Lesson, recipe: Recipe, given: Names[str] | None, is_later: bool
+    current: Fitted | None,
+    lesson: Lesson,
+    recipe: Recipe,
+    given: Names[str] | None,
+    is_later: bool = False,
+    had_settled: bool = False,
+    restarts: bool = False,
 ) -> Session:
     epochs = math.ceil(_ROUND_UPDATES / max(1, len(lesson.inputs.table) // recipe.batchsize))
     if given is None or not recipe.maxiter:
         recipe = replace(recipe, maxiter=epochs)
     prepared = prepare(current, lesson.inputs, lesson.targets, recipe, given)
-    if given is None and recipe.autoscale and is_later:
+    if restarts:
+        sizes = prepared.start.model.network.sizes
+        prepared = prepared._replace(
+            start=replace(prepared.start, model=fresh_model(sizes[0], sizes[-1], recipe))
+        )
+    elif given is None and recipe.autoscale and is_later:
         old = prepared.start.model
         new = scaled_for(replace(old, trained=False), prepared.examples, recipe)
         # The first few examples say little about the scale. Keeping their function on a far wider one would take
         # huge weights, which never recover, so the weights are kept instead.
         if _has_shifted(old.input_scale, new.input_scale) or _has_shifted(old.target_scale, new.target_scale):
             prepared = prepared._replace(start=replace(prepared.start, model=new))
+    if given is None and had_settled and prepared.start.classes and recipe.loss == SQUARED:
+        model = _less_sure(prepared.start.model, prepared.examples.inputs)
+        prepared = prepared._replace(start=replace(prepared.start, model=model))
     return Session(prepared, current, None)
+
+
+def _less_sure(model: Model, rows: Rows) -> Model:
+    """The same labels from smaller logits. Squared error cannot correct a sigmoid that is sure and wrong."""
+    network = model.network
+    raw = Network(network.sizes, (*network.activations[:-1], IDENTITY), network.flat)
+    largest = np.abs(predict(raw, rows[-_NEWEST_ROWS:])).max()
+    if not model.trained or largest <= _LEARNING_LOGIT:
+        return model
+    flat, weights = network.flat.copy(), model.weights.copy()
+    for last in (matrices(flat, network.sizes)[-1], matrices(weights, network.sizes)[-1]):
+        last *= _LEARNING_LOGIT / largest
+    return replace(model, network=Network(network.sizes, network.activations, flat), weights=weights)
 
 
 def _has_shifted(old: Scale, new: Scale) -> bool:

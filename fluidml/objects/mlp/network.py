@@ -201,7 +201,8 @@ class MLP(NetworkAttributes, History[Fitted | None], Evaluating[Fitted | None]):
             raise FluidError("badargs", "with maxiter 0 the first fold would never end. Add @maxiter 1000.")
         session = Owned(await low_priority(slices.begin, None, inputs, targets, recipe, given, None))
         while True:
-            done = await train(slices.advance, session, slices.Orders())
+            work = train(slices.advance, session, slices.Orders())
+            done = await work.repeating(slices.is_uneventful, until=self.changed, seconds=slices.AWAY_SECONDS)
             if done.report.reason and done.fitted:
                 return await self._predictor_for(done.fitted)
 

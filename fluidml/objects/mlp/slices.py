@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from fluidml.learn.pairing import Named
+from fluidml.nn.network import Doubles
 from fluidml.nn.recipe import Recipe
 from fluidml.nn.run import Report, Run
 from fluidml.objects.mlp.autofit import CHOSEN
@@ -14,10 +15,12 @@ from fluidml.objects.mlp.preparation import Prepared, prepare
 from fluidml.plugin import Owned
 from fluidml.tables import PointTable
 
-# With slices of 5 ms this publishes about 25 times a second.
+# This publishes about 25 times a second.
 _PUBLISHING_SECONDS = 0.035
 # A model so large that copying it would take over a quarter of the time is published less often.
 _TRAINING_PER_COPYING = 3
+# The longest that a worker keeps a run to itself.
+AWAY_SECONDS = 0.04
 _START_PREFIX = "start_"
 
 
@@ -35,6 +38,7 @@ class Slice(NamedTuple):
     fitted: Fitted | None
     advice: tuple[str, ...]
     checkpoint: Arrays | None
+    trace: Doubles | None
 
 
 class Session:
@@ -66,7 +70,7 @@ class Session:
             copying = time.perf_counter() - began
             self._publish_at = began + max(_PUBLISHING_SECONDS, (1 + _TRAINING_PER_COPYING) * copying)
         checkpoint = self._checkpoint() if orders.checkpoint and not report.reason else None
-        return Slice(report, fitted, tuple(run.warnings()), checkpoint)
+        return Slice(report, fitted, tuple(run.warnings()), checkpoint, run.trace() if fitted else None)
 
     def _checkpoint(self) -> Arrays:
         started_from = self.before.to_arrays() if self.before else {}
@@ -92,6 +96,11 @@ def begin(
             # Autofit's choices became the run's attributes with its first weights, before any checkpoint.
             given = frozenset(CHOSEN)
     return Session(prepare(current, inputs, targets, recipe, given), current, checkpoint)
+
+
+def is_uneventful(done: Slice) -> bool:
+    """Whether the worker may drop it and go on, without a word to the scheduler."""
+    return done.fitted is None and not done.advice and done.checkpoint is None and not done.report.reason
 
 
 def advance(seconds: float, session: Owned[Session], orders: Orders) -> Slice:

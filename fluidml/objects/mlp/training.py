@@ -5,6 +5,9 @@ from collections.abc import Set as Names
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from fluidml.nn.network import Doubles
 from fluidml.nn.recipe import Recipe
 from fluidml.nn.run import Report
 from fluidml.objects.dataset import DataSet
@@ -31,6 +34,8 @@ class Training:
         """`given` is None for a plain fit. For autofit, it names the attributes that are not to be chosen."""
         self.turn = owner.host.turn
         self.report = NO_REPORT
+        self.trace: Doubles = np.empty((0, 3))
+        """Rows of epoch, loss and validation loss, for a curve. A run that follows has none."""
         self.stopping = False
         self.moving = False
         """Whether the weights may be ahead of those published."""
@@ -41,6 +46,7 @@ class Training:
         # A checkpoint has the rates of its time, which may have been changed during a pause.
         self._settings: Settings | None = owner.settings if self.turn.checkpoint is None else None
         self._has_trained = self.turn.checkpoint is not None
+        self._is_published = False
         self._unpublished_choices: dict[str, Any] = {}
         self._undone: tuple[Timeline, Step] | None = None
         self._good_states: deque[Fitted | None] = deque(maxlen=2)
@@ -101,7 +107,11 @@ class Training:
             await self._stand_still(session)
         self.moving = True
         self._has_trained |= not self.stopping
-        self._take(await train(slices.advance, session, self._orders()._replace(publish=publish)))
+        work = train(slices.advance, session, self._orders()._replace(publish=publish))
+        seconds = min(slices.AWAY_SECONDS, 1 / (self._owner.progressrate or 1))
+        done = await work.repeating(slices.is_uneventful, until=self._owner.changed, seconds=seconds)
+        self._is_published = done.fitted is not None
+        self._take(done)
         if self._has_trained:
             self._owner.tell_progress(self.report)
 
@@ -111,7 +121,8 @@ class Training:
     async def _stand_still(self, session: Owned[Session]) -> None:
         if self.moving:
             orders = Orders(publish=True, checkpoint=self._host.checkpoint_seconds is not None)
-            self._take(await low_priority(slices.advance, 0.0, session, orders))
+            if orders.checkpoint or not self._is_published:
+                self._take(await low_priority(slices.advance, 0.0, session, orders))
             self.moving = False
             self._owner.changed.fire()
         while self._is_held():
@@ -137,6 +148,8 @@ class Training:
 
     def _take(self, done: Slice) -> None:
         self.report = done.report
+        if done.trace is not None:
+            self.trace = done.trace
         self._owner.advise(done.advice)
         # A run stopped before its first slice has nothing to show for the model that it would replace.
         if done.fitted is not None and self._has_trained:
