@@ -108,7 +108,8 @@ class Method:
             return {"page": "0" if "values" in columns else str(len(columns) or 1)}
         is_record = get_origin(returns) is tuple and Ellipsis not in get_args(returns)
         *head, last = get_args(returns) if is_record else (returns,)
-        if all(map(_is_atom, [*head, last])):
+        has_fixed_length = bool(message.reply) and "..." not in message.reply
+        if has_fixed_length or all(map(_is_atom, [*head, last])):
             return {}
         if not all(map(_is_atom, head)):
             return {"head": "0", "tail": "1"}

@@ -34,6 +34,6 @@ FluidmlRoute : FluidmlObject {
 	to_ { |value| this.prSet(\to, value) }
 
 	status { |action, attributes|
-		this.prCall(\status, (head: 0, tail: 1, posts: true), [], [], action, attributes)
+		this.prCall(\status, (posts: true), [], [], action, attributes)
 	}
 }
