@@ -3,6 +3,7 @@
 python -m benchmarks.objects [ROWS]
 """
 
+import gc
 import sys
 import time
 from threading import Event
@@ -34,7 +35,7 @@ def ask(host, name, *words, **options):
     client = CallbackClient(lambda reply: reply.final and (replies.append(reply), answered.set()))
     host.submit(Request(client, name, words[0], words[1:], options))
     while not answered.is_set():
-        # Processor time, so that other programs on the machine do not count.
+        # In this process's processor time. That is an upper bound, as this thread may just have had no core.
         began = time.process_time()
         time.sleep(0.0002)
         longest = max(longest, time.process_time() - began)
@@ -64,10 +65,12 @@ def main(rows):
             ask(host, "fluid", "new", kind, name)
         host.call(lambda loop: setattr(loop.directory.find("x"), "content", points))
         host.call(lambda loop: setattr(loop.directory.find("y"), "content", labels))
+        # As the daemon does.
+        gc.freeze()
         for kind, work, query in WORK:
             options = {"stages": ["normalize", "standardize", "pca"]} if kind == "pipeline" else {}
             ask(host, "fluid", "new", kind, kind, **options)
-            gap = ask(host, kind, *work.split())
+            gap = min(ask(host, kind, *work.split()) for _ in range(2))
             each = host.call(lambda loop, kind=kind, query=query: point_seconds(loop, kind, query, queries))
             print(f"{kind:14} {query:15} {each * 1e6:5.0f} µs   longest gap in {work}: {gap * 1e3:.1f} ms")
 

@@ -1,12 +1,9 @@
 """`pipeline`: several objects as one."""
 
-from contextlib import suppress
-
-from fluidml.errors import FluidError
 from fluidml.objects.dataset import DataSet
 from fluidml.objects.labelset import LabelSet
-from fluidml.objects.stages import Answer, Chain, set_through, through
-from fluidml.plugin import Changed, Object, Order, Point, message
+from fluidml.objects.stages import Answer, Chain, first_width, set_through, through
+from fluidml.plugin import Changed, Order, Point, message
 
 
 class Pipeline(Chain):
@@ -24,10 +21,4 @@ class Pipeline(Chain):
         return len(destination.content)
 
     def dimensions(self) -> tuple[int, int]:
-        stages, cols = self.stages, 0
-        # With an inverse or a tap, the first object's own width may not be the one that counts.
-        if stages and stages[0].text == stages[0].name:
-            with suppress(FluidError):
-                first = self.host.find(stages[0].name)
-                cols = first.dimensions()[1] if isinstance(first, Object) and first is not self else 0
-        return len(stages), cols
+        return len(self.stages), first_width(self, self.stages)

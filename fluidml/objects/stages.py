@@ -165,6 +165,15 @@ async def set_through(
     return current.content
 
 
+def first_width(owner: BaseObject[Any], stages: Sequence[Stage]) -> int:
+    """The values that the first stage takes, or 0 if that is not known, as with an inverse or a tap."""
+    with suppress(FluidError):
+        stage, target = next(_flattened(owner, stages, (owner.name,)))
+        if stage.text == stage.name and isinstance(target, Object):
+            return target.dimensions()[1]
+    return 0
+
+
 def _steps(owner: BaseObject[Any], stages: Sequence[Stage]) -> list[_Step]:
     steps: list[_Step] = []
     for stage, target in _flattened(owner, stages, (owner.name,)):

@@ -79,19 +79,25 @@ class Outlet:
 
     def __init__(self, destination: Destination, reach: Reach) -> None:
         self.destination = destination
-        self._host = _numeric_host(destination.host, reach)
+        self._host = numeric_host(destination.host, reach)
         self.is_local = _is_this_machine(self._host)
-        self._socket = socket.socket(_family(self._host), socket.SOCK_DGRAM)
+        try:
+            self._socket = socket.socket(_family(self._host), socket.SOCK_DGRAM)
+        except OSError as error:
+            raise self._refusal(error) from None
         self._socket.setblocking(False)
 
     def send(self, atoms: Sequence[Atom]) -> None:
         try:
             self._socket.sendto(encode(self.destination.address, atoms), (self._host, self.destination.port))
         except OSError as error:
-            raise FluidError("denied", f"cannot send to {self.destination}: {error.strerror}") from None
+            raise self._refusal(error) from None
 
     def close(self) -> None:
         self._socket.close()
+
+    def _refusal(self, error: OSError) -> FluidError:
+        return FluidError("denied", f"cannot send to {self.destination}: {error.strerror}")
 
 
 class Inlet:
@@ -166,7 +172,7 @@ def _address(atom: Atom) -> str:
     return atom
 
 
-def _numeric_host(host: str, reach: Reach) -> str:
+def numeric_host(host: str, reach: Reach) -> str:
     """Never asks a name server, which the scheduler cannot wait for."""
     if host.lower() == _LOCAL:
         return "127.0.0.1"

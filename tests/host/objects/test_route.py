@@ -2,12 +2,14 @@
 
 import socket
 import struct
+from contextlib import closing
 
 import numpy as np
 import pytest
 from pythonosc.osc_message import OscMessage
 
-from fluidhost.host import Host
+from fluidhost.host import Host, Reach
+from fluidhost.objects.endpoints import Destination, Outlet, numeric_host
 from fluidhost.objects.route import Route
 from fluidhost.requests import CallbackClient, Request
 from fluidml.errors import FluidError
@@ -126,10 +128,13 @@ def test_bad_attributes_are_refused(osc, words):
     assert refusal(osc, f"/r/{words}").code == "badargs"
 
 
-def test_a_named_host_needs_send_to(osc, gear):
-    osc("/fluid/new route r")
-    # With no model nothing could be sent, and the name is never looked up.
-    assert "--send-to synth.invalid" in refusal(osc, "/r/to synth.invalid", gear.port).text
+def test_a_named_host_needs_send_to(gear):
+    reach = Reach(send_to={"gear": "127.0.0.1"})
+    with closing(Outlet(Destination("gear", gear.port, "/synth"), reach)) as outlet:
+        outlet.send([0.5])
+    assert gear.hear() == ["/synth", 0.5]
+    with pytest.raises(FluidError, match="--send-to gear"):
+        numeric_host("gear", Reach())
 
 
 def test_failures_are_one_warning_and_it_plays_once_the_model_is_there(daemon, osc, gear):
