@@ -172,7 +172,8 @@ class Patch:
         session.advice.issue()
 
     def _handle(self, type_name: str, name: str) -> Handle:
-        return handle_class(self._session.declaration(type_name))(self._session, name)
+        declared: type = self._session.declaration(type_name)
+        return handle_class(declared)(self._session, name)
 
     def _control(self, message: str, *args: Any) -> Any:
         return Method(Control.messages[message], {}).call(self._session, "fluid", args, {})
