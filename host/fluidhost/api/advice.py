@@ -9,7 +9,6 @@ from types import FrameType
 
 from fluidhost.requests import Reply
 
-
 _OUR_MODULES = ("fluidhost.api.", "contextlib")
 
 
