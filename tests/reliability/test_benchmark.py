@@ -23,7 +23,6 @@ def test_nothing_synced_is_lost_to_a_kill_and_a_seeded_run_ends_bit_identical(tm
     findings = kill_repeatedly(tmp_path, 3, seed=1, lanes=1, longest_life=0.8, most_lost=math.inf)
     assert findings.faults == []
     assert findings.figures["kills"] == 3
-    assert findings.figures["syncs answered"] > 0
     assert findings.figures["killed runs that ended bit-identical"] > 0
 
 

@@ -86,7 +86,7 @@ def restore(
     for id, each in made.items():
         for run in records[id].runs:
             try:
-                _resume(loop, _call_for(loop, client, each, run, made), run)
+                _resume(loop, each, _call_for(loop, client, each, run, made), run)
                 resumed.append(Resumed(each.name, run.message))
             except Exception as error:
                 loop.log.warning(f'the {run.message} of "{each.name}" cannot go on: {error}')
@@ -176,8 +176,7 @@ def _call_for(
     return call
 
 
-def _resume(loop: Loop, call: Call, run: RunRecord) -> None:
-    target = call.target
+def _resume(loop: Loop, target: Object[Any], call: Call, run: RunRecord) -> None:
     before = target.latest_settings
     loop.admit(call)
     call.replaced_attributes = _values(type(target), run.replaced_attributes)
