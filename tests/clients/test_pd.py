@@ -113,6 +113,23 @@ def test_a_point_too_long_for_one_packet_goes_there_and_back(pd, osc):
     assert pd.complaints() == []
 
 
+def test_a_message_too_large_to_send_costs_only_itself(pd):
+    huge = "[r huge] > [array get long] > [list prepend addlabel a] > [list trim] > labels\n[array define long 20000]"
+    pd.patch(huge, labels="fluidml.labelset labels")
+    pd.ask("labels size")
+    pd.send("huge bang")
+    assert pd.ask("labels addlabel b kick") == ["b"]
+    assert pd.ask("labels size") == [1]
+    assert pd.complaints() != []
+
+
+def test_a_message_that_names_no_object_says_which_box_to_make(pd):
+    pd.patch(net=NET)
+    pd.send("net fit absent absent")
+    pd.printed("[fluidml.TYPE name]")
+    assert pd.hear("net: error")[:2] == ["fit", "noobject"]
+
+
 def test_a_burst_loses_nothing_and_the_whole_set_comes_back(pd):
     burst = "[loadbang] > {3000} > [internal/fluidml.count] > {addpoint $1 $1 0.5 7} > ins"
     pd.patch(arrays("xs", "ys") + burst, **SETS, labels="fluidml.labelset labels")

@@ -6,7 +6,8 @@ _DECLARE = circuit(
     "Reads the box's name and attributes, and makes the object. Without a name it gets one from the clock's "
     "jitter, since [random] gives every Pd the same numbers.",
     """
-    [r $0-start] > [fluidml.start] > go=[t b b b b] > declaration=[list] > ask=[t b l] > watch=[list] > send=[s fluidml-send]
+    [r $0-start] > [fluidml.start] > go=[t b b b b] > declaration=[list] > ask=[t b l] > watch=[list] > send
+    send=[s fluidml-send]
     ask:1 > send
     [r $0-watch] > 1:watch
     go:3 > {args 1} > [pdcontrol] > box=[fluidml.options $1 1] > names=[list split 1] > name=[t l l]

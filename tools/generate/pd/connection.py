@@ -30,10 +30,11 @@ _ADDRESS = circuit(
 )
 
 _SOCKET = circuit(
-    "Pd closes the socket when a packet is too large to send. The next tick opens it again.",
+    "Pd closes the socket when a packet is too large to send. Requests wait until the next tick has opened it again.",
     """
     [r $0-connect] > [v $0-open] > [sel 0] > open=[t b b b] > {1} > state=[v $0-open]
     open:2 > {disconnect} > socket=[netsend -u -b] > state
+    socket > [sel 0] > {0} > [v $0-credit]
     open:1 > address=[list] > {connect $1 $2} > socket
     [r $0-address] > 1:address
     [r $0-packet] > packet=[t l l] > [list split 1]:1 > format=[oscformat] > socket
@@ -201,7 +202,8 @@ _DELIVER = circuit(
     console=[list trim] > shown=[route error warning] > [list] > [list split 1]:1 > [list trim] > meant
     meant=[route cancelled]:1 > [list] > error=[t l l] > code
     error:1 > [list split 1]:1 > [list trim] > complain=[print fluidml error]
-    code=[list trim] > [route noobject] > {in Pd an object is made by a box with its name: [fluidml.TYPE name]} > complain
+    code=[list trim] > [route noobject] > hint
+    hint={in Pd an object is made by a box with its name: [fluidml.TYPE name]} > complain
     shown:1 > [print fluidml warning]
     """,
 )

@@ -19,6 +19,10 @@ ZONES = {
 }
 MELODY = (0.1, 0.3, 0.5, 0.8, 0.7, 0.4, 0.2, 0.35, 0.6, 0.9, 0.75, 0.5, 0.55, 0.3, 0.15, 0.1)
 _LOSSES = 200
+_MAPPER = (
+    "-hiddenlayers 8 -activation tanh -outputactivation sigmoid -learnrate 0.3 -maxiter 3000 -validation 0"
+)
+_LEARNER = "-hiddenlayers 16 16 -activation tanh -learnrate 0.02 -batchsize 2 -maxiter 10 -validation 0"
 
 
 def _words(values: tuple[float, ...]) -> str:
@@ -75,7 +79,7 @@ def mapping() -> Canvas:
         660 104 moved=[r $0-position]
         660 134 playing=[spigot]
         660 162 predict={{predictpoint $1 $2}}
-        640 196 net=[fluidml.mlpregressor pad.net -hiddenlayers 8 -activation tanh -outputactivation sigmoid -learnrate 0.3 -maxiter 3000 -validation 0]
+        640 196 net=[fluidml.mlpregressor pad.net {_MAPPER}]
         640 282 replies=[route predictpoint fit]
         640 380 sound=[s $0-sound]
         718 312 trained=[t b l]
@@ -237,7 +241,7 @@ def training_loop() -> Canvas:
         320 146 clear={{clear}}
         320 174 cleared=[s $0-net]
         40 210 asked=[r $0-net]
-        20 244 net=[fluidml.mlpregressor -hiddenlayers 16 16 -activation tanh -learnrate 0.02 -batchsize 2 -maxiter 10 -validation 0]
+        20 244 net=[fluidml.mlpregressor {_LEARNER}]
         20 300 replies=[route fit clear]
         20 336 done=[t b l]
         20 456 next=[s $0-again]
