@@ -11,13 +11,14 @@ from fluidml.plugin.parameters import PATH_KINDS, Kind
 
 Declared = type[BaseObject[Any]]
 
+_MARKS_OF_A_MODEL = {"fit", "predictpoint", "transformpoint"}
 _QUERIES = ("predictpoint", "transformpoint", "scores", "knearest")
 _TRAINING = ("fit", "autofit", "pause", "resume", "stop", "undo", "redo", "evaluate", "crossvalidate")
 _OUT_OF_REACH = (*PATH_KINDS, Kind.DOCUMENT)
 
 
 def allowed_messages(declared: Declared) -> dict[str, Message]:
-    """None of these touches a file or changes a set. A type with neither a fit nor a query has none."""
+    """None of these touches a file or changes a set. Only models have any."""
     allowed = {
         name: message
         for name in (*_TRAINING, *_QUERIES)
@@ -27,7 +28,7 @@ def allowed_messages(declared: Declared) -> dict[str, Message]:
             for each in message.parameters
         )
     }
-    return allowed if allowed.keys() & {"fit", *_QUERIES} else {}
+    return allowed if allowed.keys() & _MARKS_OF_A_MODEL else {}
 
 
 def allows(declared: Declared, message: str, arguments: int) -> bool:

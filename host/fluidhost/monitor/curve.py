@@ -4,6 +4,9 @@ import math
 from array import array
 from itertools import count
 
+import numpy as np
+from numpy.typing import NDArray
+
 MOST_POINTS = 768
 _RECENT_POINTS = 256
 _WIDTH = 3
@@ -39,19 +42,25 @@ class Curve:
         self.epoch = epoch
         validation_loss = math.nan if validation_loss is None else validation_loss
         self.values.extend((self._earlier_epochs + epoch, loss, validation_loss))
-        if len(self.values) > MOST_POINTS * _WIDTH:
+        self._thin()
+
+    def extend(self, points: NDArray[np.float64]) -> None:
+        """Add those of a fit's points, a row each, that come after the latest."""
+        if len(points) and points[-1, 0] > self.epoch:
+            later = points[points[:, 0].searchsorted(self.epoch, "right") :].copy()
+            self.epoch = float(later[-1, 0])
+            later[:, 0] += self._earlier_epochs
+            self.values.frombytes(later.tobytes())
             self._thin()
 
     def _thin(self) -> None:
-        """Space the older points evenly, and leave the recent ones as they are."""
-        values, split = self.values, len(self.values) - _RECENT_POINTS * _WIDTH
-        epochs = values[:split:_WIDTH]
+        """If there are too many points, space the older ones evenly and leave the recent ones as they are."""
+        if len(self.values) <= MOST_POINTS * _WIDTH:
+            return
+        points = np.frombuffer(self.values).reshape(-1, _WIDTH)
+        older, recent = points[:-_RECENT_POINTS], points[-_RECENT_POINTS:]
         # Cells of a power of two nest, so a point that survives now is not displaced by the next thinning.
-        cell = 2 ** math.ceil(math.log2(epochs[-1] / _RECENT_POINTS))
-        kept, next_epoch = array("d"), 0.0
-        for position, epoch in enumerate(epochs):
-            if epoch >= next_epoch:
-                kept += values[position * _WIDTH : (position + 1) * _WIDTH]
-                next_epoch = (epoch // cell + 1) * cell
-        self.values = kept + values[split:]
+        cells = older[:, 0] // 2 ** math.ceil(math.log2(older[-1, 0] / _RECENT_POINTS))
+        is_first = np.concatenate([[True], cells[1:] != cells[:-1]])
+        self.values = array("d", older[is_first].tobytes() + recent.tobytes())
         self.edition = next(_editions)

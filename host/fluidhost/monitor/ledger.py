@@ -87,6 +87,7 @@ class Ledger:
             if isinstance(run, Call):
                 entry.sets = tuple(map(str, run.request.args))
         entry.reason = report.reason
+        curve.extend(training.trace)
         curve.add(report.epoch, report.loss, report.validation_loss)
 
     def _heard(self, reply: Reply) -> None:

@@ -30,7 +30,9 @@ function confusion({ classes, confusion: cells }) {
       return cell;
     }));
   });
-  return make("table.confusion", row(heading("true ↓ given →"), ...labels.map((label) => heading(label))), ...lines);
+  const matrix = make("table.confusion", row(heading("taken for →"), ...labels.map((label) => heading(label))), ...lines);
+  matrix.style.minWidth = `${80 + 40 * labels.length}px`;
+  return matrix;
 }
 
 function outputs({ outputs: { rows } }) {
@@ -59,14 +61,15 @@ export class Evaluation {
     write(this.#age, isStale ? "The model has changed since." : "");
     if (evaluation === this.#shown && this.element.firstChild) return;
     this.#shown = evaluation;
-    const buttons = make("div.row", ...this.buttons);
-    if (!evaluation) return this.element.replaceChildren(make("p.dim", "Judge the model on the sets chosen above."), buttons);
+    if (!evaluation) {
+      return this.element.replaceChildren(make("p.dim", "Judge the model on the sets chosen above."), make("div.row", ...this.buttons));
+    }
     const { measure, score, rows, sections } = evaluation, isLabels = measure === "accuracy";
     const headline = make(
       "div.stack", make("p.answer", isLabels ? percent(score) : number(score)),
-      make("p.dim", `${measure} on ${counted(rows, "row")}`), this.#age,
+      make("p.dim", `${measure} on ${counted(rows, "row")}`), ...this.buttons, this.#age,
     );
     const verdict = make("div.verdict", headline, make("div.scroll", (isLabels ? confusion : outputs)(sections)));
-    this.element.replaceChildren(verdict, buttons, culprits(sections) ?? "");
+    this.element.replaceChildren(verdict, culprits(sections) ?? "");
   }
 }

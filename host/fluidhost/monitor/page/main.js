@@ -12,6 +12,8 @@ const objects = new Map();
 /** `wanted` is the name that the user tapped. It outlasts a lost connection. */
 const slots = { model: {}, set: {} };
 let types = {};
+/** The first steps stay while they are being followed. */
+let isGuiding = false;
 
 const slotOf = (object) => isSet(object) ? slots.set : slots.model;
 
@@ -68,8 +70,11 @@ function choose(slot) {
 }
 
 function arrange() {
+  const hasModel = [...objects.values()].some((each) => !isSet(each) && (each.filled || each.name === slots.model.wanted));
+  isGuiding = !objects.size || (isGuiding && !hasModel);
+  byId("welcome").hidden = !isGuiding;
   for (const [id, slot] of Object.entries(slots)) {
-    const object = choose(slot);
+    const isCovered = isGuiding && slot === slots.model, object = isCovered ? undefined : choose(slot);
     if (object !== slot.object) {
       const Pane = { dataset: PointPane, labelset: LabelPane }[object?.type] ?? ModelPane;
       slot.object?.button.removeAttribute("aria-current");
@@ -78,10 +83,9 @@ function arrange() {
       byId(id).replaceChildren(...slot.pane?.parts ?? []);
     }
     byId(id).hidden = !object;
-    document.querySelector("main").classList.toggle(`no-${id}`, !object);
+    document.querySelector("main").classList.toggle(`no-${id}`, !object && !isCovered);
     slot.pane?.update();
   }
-  byId("welcome").hidden = objects.size > 0;
 }
 
 listen((news) => {

@@ -98,8 +98,9 @@ export class ModelPane {
     if (this.plot) {
       this.plot.show(curve);
       write(this.figures.epoch, whole(curve.at(-3) ?? 0));
-      write(this.figures.loss, number(curve.at(-2)));
+      write(this.figures.loss, number(model.epoch ? model.loss : curve.at(-2)));
       write(this.figures.validation, number(curve.at(-1)));
+      this.figures.validation.parentElement.hidden = curve.at(-1) == null;
     }
     this.#chooseSets();
     for (const [name, button] of this.#buttons) button.disabled = !this.#makesSense(name);

@@ -5,7 +5,7 @@ import { get, sparingly } from "./link.js";
 import { ScatterPlot, decode } from "./scatter.js";
 
 const MOST_BARS = 200;
-const VIEWS = [["columns", "Two columns"], ["pca", "PCA"], ["standardized", "PCA, standardized"]];
+const VIEWS = [["columns", "Columns"], ["pca", "PCA"], ["standardized", "PCA, scaled"]];
 
 export const isSet = ({ type }) => type === "dataset" || type === "labelset";
 
@@ -71,10 +71,10 @@ export class PointPane extends SetPane {
   y = make("select", { onchange: () => this.#turn() });
   labels = chooser(() => this.update(true));
   remark = make("p.dim");
-  columnFields = [field("Across", this.x), field("Up", this.y)];
+  columnFields = [field("X", this.x), field("Y", this.y)];
   parts = [
     this.heading,
-    make("div.row", field("View", this.view), ...this.columnFields, field("Colour", this.labels)),
+    make("div.row.wrap", field("View", this.view), ...this.columnFields, field("Colour", this.labels)),
     this.problem, this.plot.element, this.remark, this.bars,
   ];
   #cols;

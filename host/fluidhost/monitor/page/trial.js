@@ -13,8 +13,8 @@ export class Trial {
   #bars = make("div.bars");
   #sliders = make("div.sliders");
   #remark = make("p.dim");
-  #pick = make("button.push", { onclick: () => this.#rebuild({ urgent: true }) }, "Random row");
-  element = make("div.stack", make("div.row", this.#answer, this.#pick), this.#bars, this.#sliders, this.#remark);
+  #pick = make("button", { onclick: () => this.#rebuild({ urgent: true }) }, "Random row");
+  element = make("div.trial", make("div.stack", this.#sliders, this.#pick, this.#remark), make("div.stack", this.#answer, this.#bars));
   #point = [];
   #ranges = [];
   #source;
@@ -49,10 +49,10 @@ export class Trial {
     this.#sliders.replaceChildren(...row.slice(0, MOST_SLIDERS).map((value, column) => {
       const min = Math.min(low[column], value), max = Math.max(high[column], value);
       const slider = make("input", { type: "range", step: "any", min, max: max > min ? max : min + 1, value });
-      const labelled = field(`${column}: ${number(value)}`, slider);
+      const labelled = field(`in ${column}: ${number(value)}`, slider);
       slider.oninput = () => {
         row[column] = slider.valueAsNumber;
-        write(labelled.firstChild, `${column}: ${number(row[column])}`);
+        write(labelled.firstChild, `in ${column}: ${number(row[column])}`);
         this.#ask({ urgent: true });
       };
       return labelled;
