@@ -168,7 +168,7 @@ def large_set(host: SteppedHost) -> None:
     baseline = 100 * model.fit(inputs[:100_000], targets[:100_000]).score(inputs[100_000:], targets[100_000:])
     note = f"scikit-learn {baseline:.1f}; {seconds:.1f} s"
     show("100,000 synthetic rows, 10,000 held out", 100 * right.mean(), "% right", note=note)
-    for name in ("net", "out", "answered"):
+    for name in ("net", "out"):
         host("fluid/free", name)
 
 

@@ -107,6 +107,15 @@ def test_presets_are_reproduced_and_joined_without_wild_swings(host, count, colu
     assert (np.maximum(between - targets.max(axis=0), targets.min(axis=0) - between) / span).max() < 0.25
 
 
+def test_presets_that_almost_touch_are_told_apart(host):
+    inputs = np.array([[0], [30], [64], [64.01], [65], [127]])
+    _, targets = regressor(host, inputs, np.array([[440], [220], [110], [1760], [300], [880]]))
+    host("net/autofit in out")
+    np.testing.assert_allclose(predicted(host, inputs), targets, atol=16)
+    sweep = predicted(host, np.linspace(0, 127, 2000)[:, None])
+    assert -100 < sweep.min() < sweep.max() < 2000
+
+
 def test_noisy_targets_are_smoothed_and_clean_ones_followed(host):
     random = np.random.default_rng(0)
     inputs, unseen = random.normal(size=(2, 200, 6))

@@ -56,6 +56,7 @@ def predicted(host, rows, *options):
     host("fluid/new", "labelset" if is_classifier else "dataset", "answered")
     host("net/predict asked answered", *options)
     table = host.content("answered")
+    host("fluid/free answered")
     return table.labels() if is_classifier else table.array()
 
 

@@ -15,11 +15,11 @@ from fluidml.errors import FluidError
 from fluidml.learn.novelty import spread_over_classes, squared_distances
 from fluidml.nn.examples import Examples
 from fluidml.nn.model import Model
-from fluidml.nn.network import IDENTITY, RELU, TANH, Doubles, count_weights
+from fluidml.nn.network import IDENTITY, RELU, TANH, Doubles, Network, count_weights, matrices
 from fluidml.nn.predict import predict
 from fluidml.nn.recipe import ADAM, COSINE, CROSS_ENTROPY, SGD, SQUARED, Recipe
-from fluidml.nn.run import MOST_WORK, Run
-from fluidml.nn.scaling import SOFT, STANDARD, Scale
+from fluidml.nn.run import MOST_WORK, Run, scaled_for
+from fluidml.nn.scaling import SOFT, STANDARD, Scale, fold
 
 CHOSEN = (
     "hiddenlayers", "activation", "outputactivation", "maxiter", "learnrate", "momentum", "batchsize",
@@ -46,6 +46,8 @@ _PRESET_ROWS, _TRENDLESS_PRESET_ROWS = 32, 128
 _TRENDLESS_SHARE = 0.9
 _PRESET_UPDATES = 6000
 _GUIDE_ROWS_PER_KIND = 256
+# In deviations of the inputs.
+_CLOSE, _FLOAT32_APART = 0.15, 1e-5
 
 
 class Choice(NamedTuple):
@@ -159,8 +161,8 @@ def _best_decay(inputs: Doubles, targets: Doubles, draft: _Draft) -> tuple[float
     centre, spread = Scale.of(targets, STANDARD)
     start = fresh_model(inputs.shape[1], targets.shape[1], replace(recipe, seed=0))
     errors, baseline = np.zeros(len(_DECAYS)), 0.0
-    for fold in range(min(_TRIAL_FOLDS, math.ceil(_TRIAL_HELD_ROWS * _TRIAL_FOLDS / len(picks)))):
-        held = np.arange(len(picks)) % _TRIAL_FOLDS == fold
+    for part in range(min(_TRIAL_FOLDS, math.ceil(_TRIAL_HELD_ROWS * _TRIAL_FOLDS / len(picks)))):
+        held = np.arange(len(picks)) % _TRIAL_FOLDS == part
         baseline += np.square((targets[held] - centre) / spread).sum()
         for number, decay in enumerate(_DECAYS):
             try:
@@ -217,10 +219,28 @@ def guided(model: Model, examples: Examples, recipe: Recipe) -> Model:
     guides = _guide_points(points, np.where(between > 0, between, np.inf).argmin(axis=1))
     wanted = np.einsum("ij,jk->ik", distances(guides), weights[:-1]) + weights[-1]
     wanted = wanted.clip(targets.min(axis=0), targets.max(axis=0))
+    if recipe.autoscale and recipe.hiddenlayers and recipe.activation == TANH:
+        model = _with_steps(model, examples, recipe, points, between)
     rate = 0.02 if recipe.activation == TANH else 0.01
     lesson = replace(recipe, optimizer=ADAM, learnrate=rate, schedule=COSINE, noise=0.0, weightdecay=0.0)
     largest = np.finfo(np.float32).max
     return _trained(model, (guides * spread + centre).clip(-largest, largest), wanted, lesson, updates)
+
+
+def _with_steps(model: Model, examples: Examples, recipe: Recipe, points: Doubles, between: Doubles) -> Model:
+    """Give each close pair a unit that steps from one to the other. Training would take too long to grow one."""
+    first, second = np.nonzero(np.triu((between > _FLOAT32_APART) & (between < _CLOSE)))
+    closest = np.argsort(between[first, second], kind="stable")[: recipe.hiddenlayers[0] // 2]
+    if not len(closest):
+        return model
+    scaled, sizes = scaled_for(model, examples, replace(recipe, autoscale=STANDARD)), model.network.sizes
+    flat = scaled.weights.astype(np.float64)
+    layer = matrices(flat, sizes)[0]
+    for unit, (one, other) in enumerate(zip(points[first[closest]], points[second[closest]], strict=True)):
+        slope = 3 * (other - one) / np.square(other - one).sum()
+        layer[0, unit], layer[1:, unit] = -(slope * (one + other)).sum() / 2, slope
+    fold(flat, sizes, scaled.input_scale, scaled.target_scale)
+    return replace(Model.from_network(Network(sizes, model.network.activations, flat)), random=model.random)
 
 
 def _guide_points(points: Doubles, nearest: NDArray[np.intp]) -> Doubles:
