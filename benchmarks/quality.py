@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from sklearn import datasets
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.exceptions import ConvergenceWarning, DataConversionWarning
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier, MLPRegressor
@@ -174,6 +174,7 @@ def large_set(host: SteppedHost) -> None:
 
 def main() -> None:
     warnings.simplefilter("ignore", ConvergenceWarning)
+    warnings.simplefilter("ignore", DataConversionWarning)
     with tempfile.TemporaryDirectory() as root, threadpool_limits(1):
         host = SteppedHost(installed_types(), Path(root))
         if folder := os.environ.get("FLUIDML_USER_FILES"):
