@@ -10,7 +10,7 @@ from typing import Any
 from fluidhost.api.objects import Handle
 from fluidhost.api.patch import Patch
 from fluidhost.api.runs import Run
-from fluidhost.cli import data, flags
+from fluidhost.cli import data, flags, plot
 from fluidhost.cli.terminal import Terminal, interruptions_noted
 from fluidhost.cli.words import take_negative_numbers
 from fluidml.atoms import Atom
@@ -40,12 +40,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--classify", action="store_true", help="take the targets as labels, even if they are numbers"
     )
+    plot.add_argument(parser)
     flags.add_attribute_flags(parser, data.NETWORKS, lambda name: name not in _NOT_FOR_TRAINING)
 
 
 def run(arguments: argparse.Namespace) -> int:
     terminal = Terminal()
     output = data.destination(arguments.output, JSON, arguments.inputs, arguments.targets)
+    plot_file = None if arguments.plot is None else plot.destination(arguments.plot)
     examples = data.read_examples(arguments, as_labels=arguments.classify or None)
     declared = MLPClassifier if isinstance(examples.targets, Labels) else MLPRegressor
     attributes = flags.given_attributes(arguments, declared)
@@ -53,6 +55,7 @@ def run(arguments: argparse.Namespace) -> int:
     with terminal.patch() as patch, interruptions_noted() as is_interrupted:
         model = patch.new(declared.type_name, "model", **attributes)
         _warn_of_clamping(terminal, declared, attributes)
+        picture = plot_file and plot.Picture(patch, plot_file)
         began = time.monotonic()
         training, epochs = _start(patch, model, examples)
         result = _finish(terminal, model, training, epochs, is_interrupted)
@@ -61,9 +64,12 @@ def run(arguments: argparse.Namespace) -> int:
             terminal.say(f"Interrupted before anything was learnt, so {output} was not written.")
             return _INTERRUPTED
         _save(model, output)
-    reason = _REASONS.get(result.reason, f" ({result.reason})")
-    print(f"loss {result.loss:.4g} after {counted(result.epochs, 'epoch')} in {seconds:.2f} s{reason}")
-    print(f"wrote {output}")
+        reason = _REASONS.get(result.reason, f" ({result.reason})")
+        print(f"loss {result.loss:.4g} after {counted(result.epochs, 'epoch')} in {seconds:.2f} s{reason}")
+        print(f"wrote {output}")
+        if picture:
+            picture.save(examples)
+            print(f"wrote {plot_file}")
     return _INTERRUPTED if result.reason == "stopped" and epochs else 0
 
 

@@ -5,7 +5,7 @@ import struct
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import repeat, zip_longest
+from itertools import repeat
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -60,16 +60,17 @@ def scatter(table: PointTable, labels: LabelTable | None, axes: str | tuple[int,
     """
     if isinstance(axes, tuple) and table and not all(0 <= column < table.cols for column in axes):
         raise FluidError("shape", f"the set has {counted(table.cols, 'column')}, counted from 0")
-    pieces = _sample(table, min(MOST_POINTS, _MOST_CELLS // max(table.cols, 1)))
+    most = min(MOST_POINTS, _MOST_CELLS // max(table.cols, 1))
+    pieces = _sample(table, most)
     header: dict[str, Any] = {"rows": len(table), "shares": None}
-    places = []
+    places: Iterable[Rows] = ()
     if isinstance(axes, tuple):
-        places = [piece.values()[:, axes] for piece in paced(pieces)]
+        places = (piece.values()[:, axes] for piece in pieces)
     elif table:
         centre, directions, header["shares"] = _principal_axes(table, standardize=axes == "standardized")
-        places = [np.einsum("ij,kj->ik", piece.values() - centre, directions) for piece in paced(pieces)]
-    points = np.concatenate(places).T.copy() if places else np.zeros((2, 0))
-    low, high = (points.min(axis=1), points.max(axis=1)) if places else np.zeros((2, 2))
+        places = (np.einsum("ij,kj->ik", piece.values() - centre, directions) for piece in pieces)
+    points = _gathered(places, min(most, len(table)), 2).T.copy()
+    low, high = (points.min(axis=1), points.max(axis=1)) if table else np.zeros((2, 2))
     span = np.where(high > low, high - low, 1)
     grid = np.rint((points - low[:, None]) / span[:, None] * 0xFFFF).astype("<u2")
     ids = [_ids(piece) for piece in paced(pieces)]
@@ -119,6 +120,15 @@ def _sample(table: PointTable, most: int) -> list[_Piece]:
     return pieces
 
 
+def _gathered(blocks: Iterable[Rows], rows: int, cols: int) -> Rows:
+    """`concatenate` would hold the GIL over thousands of small blocks."""
+    whole, filled = np.empty((rows, cols)), 0
+    for block in paced(blocks):
+        whole[filled : filled + len(block)] = block
+        filled += len(block)
+    return whole
+
+
 def _ids(piece: _Piece) -> bytes:
     if isinstance(piece.taken, slice):
         return piece.keys[1:].replace(b"\xff", b"\0")
@@ -132,7 +142,7 @@ def _classes(
     numbers: dict[str | None, int] = {None: _UNLABELLED}
     chunks = [chunk for _, chunk in paced(labels.chunks())] if labels else []
     codes = []
-    for piece, keys in paced(zip_longest(pieces, ids)):
+    for piece, keys in paced(zip(pieces, ids, strict=True)):
         found: list[str | None]
         if not labels:
             found = [None] * keys.count(0)
@@ -160,7 +170,8 @@ def _principal_axes(table: PointTable, *, standardize: bool) -> tuple[Rows, Rows
 
     By subspace iteration with `einsum`, because BLAS would start threads on the scheduler's core.
     """
-    rows = np.concatenate([piece.values() for piece in paced(_sample(table, _rows_for_axes(table)))])
+    most = _rows_for_axes(table)
+    rows = _gathered((piece.values() for piece in _sample(table, most)), min(most, len(table)), table.cols)
     centre = rows[0] + (rows - rows[0]).mean(axis=0)
     rows -= centre
     spread = rows.std(axis=0) if standardize else np.full(table.cols, np.abs(rows).max())

@@ -3,7 +3,7 @@
 import { byName, counted, make, number, percent, whole, write } from "./dom.js";
 import { theme } from "./canvas.js";
 
-const MOST_CLASSES = 32, MOST_ROWS = 64, MOST_IDS = 20;
+const MOST_CLASSES = 32, MOST_ROWS = 64, MOST_IDS = 8;
 
 const heading = (text, scope = "col") => make("th.clip", { scope, title: text }, String(text));
 const row = (...cells) => make("tr", ...cells);
@@ -67,7 +67,7 @@ export class Evaluation {
     const { measure, score, rows, sections } = evaluation, isLabels = measure === "accuracy";
     const headline = make(
       "div.stack", make("p.answer", isLabels ? percent(score) : number(score)),
-      make("p.dim", `${measure} on ${counted(rows, "row")}`), ...this.buttons, this.#age,
+      make("p.dim", `${measure}, ${counted(rows, "row")}`), ...this.buttons, this.#age,
     );
     const verdict = make("div.verdict", headline, make("div.scroll", (isLabels ? confusion : outputs)(sections)));
     this.element.replaceChildren(verdict, culprits(sections) ?? "");

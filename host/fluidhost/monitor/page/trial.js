@@ -13,8 +13,9 @@ export class Trial {
   #bars = make("div.bars");
   #sliders = make("div.sliders");
   #remark = make("p.dim");
-  #pick = make("button", { onclick: () => this.#rebuild({ urgent: true }) }, "Random row");
-  element = make("div.trial", make("div.stack", this.#sliders, this.#pick, this.#remark), make("div.stack", this.#answer, this.#bars));
+  #problem = make("p.problem");
+  #pick = make("button", { onclick: () => { this.isPicked = true; this.#rebuild({ urgent: true }); } }, "Random row");
+  element = make("div.trial", make("div.stack", this.#sliders, this.#pick, this.#remark), make("div.stack", this.#answer, this.#bars, this.#problem));
   #point = [];
   #ranges = [];
   #source;
@@ -25,19 +26,20 @@ export class Trial {
     this.model = model;
     this.query = QUERIES.find((name) => name in messages);
     this.hasScores = "scores" in messages;
-    this.needsContent = "fit" in messages;
+    // A query may change other types, such as running statistics, so those are asked only by hand.
+    this.hasFit = "fit" in messages;
   }
 
   /** `source` is the data set that gives the sliders their ranges. */
   update(source) {
-    const { cols, version, filled } = this.model, width = this.needsContent && !filled ? 0 : cols || source?.cols || 0;
+    const { cols, version, filled } = this.model, width = this.hasFit && !filled ? 0 : cols || source?.cols || 0;
     this.#source = source?.size && source.cols === width ? source.name : undefined;
     this.#pick.hidden = !this.#source;
     const key = `${width} ${this.#source}`;
     if (key !== this.#key) {
-      this.width = width;
+      Object.assign(this, { width, isPicked: false });
       this.#rebuild();
-    } else if (version !== this.#version) this.#ask();
+    } else if (this.hasFit && version !== this.#version && !this.#problem.textContent) this.#ask();
     [this.#key, this.#version] = [key, version];
   }
 
@@ -60,7 +62,7 @@ export class Trial {
     const origin = id === undefined ? "Choose inputs of this width above, and the sliders take their ranges." : `From the row ${id}.`;
     const rest = width > MOST_SLIDERS ? ` Only the first ${MOST_SLIDERS} values have sliders.` : "";
     write(this.#remark, width ? origin + rest : "Once it is fitted, sliders here try a point.");
-    this.#ask({ urgent: true });
+    if (this.hasFit || this.isPicked) this.#ask({ urgent: true });
   });
 
   #ask = serially(async () => {
@@ -71,11 +73,12 @@ export class Trial {
       if (values) this.#show(values, this.hasScores && await send(name, "scores", ...point));
     } catch (error) {
       this.#show([]);
-      write(this.#remark, error.message);
+      write(this.#problem, error.message);
     }
   }, () => FOLLOW_MS);
 
   #show(values, scores) {
+    write(this.#problem, "");
     const isPoint = !scores && this.query !== "knearest" && values.length > 1 && values.every((each) => typeof each === "number");
     write(this.#answer, isPoint ? "" : values.map((each) => typeof each === "string" || Number.isInteger(each) ? each : number(each, 4)).join(" "));
     this.#bars.replaceChildren(...scores ? scoreBars(scores) : isPoint ? this.#valueBars(values) : []);
