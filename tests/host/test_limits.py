@@ -9,8 +9,8 @@ from fluidml import limits
 
 def test_every_limit_is_in_the_docs():
     page = (Path(__file__).parents[2] / "docs" / "limits.md").read_text(encoding="utf-8")
-    documented = {name: value for value, name in re.findall(r"\| ([\d,]+) \| `(\w+)` \|", page)}
-    assert documented == {name: f"{value:,}" for name, value in vars(limits).items() if name.isupper()}
+    documented = {name: value for value, name in re.findall(r"\| ([\d,e+]+) \| `(\w+)` \|", page)}
+    assert documented == {name: f"{value:,.12g}" for name, value in vars(limits).items() if name.isupper()}
 
 
 @pytest.mark.parametrize(
