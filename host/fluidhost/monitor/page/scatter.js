@@ -135,7 +135,7 @@ export class ScatterPlot extends Plot {
     else this.#paintCircles(pen);
     const marks = (axis, origin, scale, from, to) => {
       const low = cloud.low[axis], unit = cloud.span[axis] / GRID, value = (pixel) => low + (pixel - origin) / scale * unit;
-      return ticks(value(from), value(to), Math.abs(to - from) / 64)
+      return ticks(value(from), value(to), Math.abs(to - from) / (axis ? 40 : 64))
         .map((tick) => [origin + (tick - low) / unit * scale, number(tick, 5)]);
     };
     pen.globalCompositeOperation = "destination-over";
