@@ -1,5 +1,9 @@
-"""The latency targets with the monitor open in headless Chromium: `python -m benchmarks.monitor [ROUNDS]`."""
+"""The latency targets with the monitor open in headless Chromium: `python -m benchmarks.monitor [ROUNDS [NICE]]`.
 
+With a NICE of 19 the browser gives way on the cores, which is nearer to a page on a tablet.
+"""
+
+import os
 import subprocess
 import sys
 import tempfile
@@ -13,8 +17,10 @@ from tests.support.browser import CHROMIUM, chromium, monitor_url
 from tests.support.daemon import Daemon, OscClient
 
 
-def show_page(url: str) -> None:
+def show_page(url: str, nice: int) -> None:
     """In a process of its own, so that it shares no GIL with the clock. Each line of input names objects to show."""
+    if nice:
+        os.nice(nice)
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1180, "height": 820})
         page.goto(url)
@@ -25,8 +31,8 @@ def show_page(url: str) -> None:
             print(flush=True)
 
 
-def main(rounds: int = 9) -> None:
-    heading("Latency of predictpoint, with the monitor open")
+def main(rounds: int = 9, nice: int = 0) -> None:
+    heading(f"Latency of predictpoint, with the monitor open in a browser at nice {nice}")
     if CHROMIUM is None:
         print("  skipped: chromium is not on the PATH")
         return
@@ -35,7 +41,7 @@ def main(rounds: int = 9) -> None:
         latency.process("-m", "benchmarks.stock_server") as server,
         OscClient(int(server.stdout.readline())) as stock,
         Daemon(Path(folder), "--monitor", "0") as daemon,
-        _viewer(monitor_url(daemon)) as show,
+        _viewer(monitor_url(daemon), nice) as show,
     ):
         osc = daemon.client()
         latency.load_snare_model(osc, daemon.root)
@@ -50,8 +56,8 @@ def main(rounds: int = 9) -> None:
 
 
 @contextmanager
-def _viewer(url: str) -> Iterator[Callable[[str], None]]:
-    command = [sys.executable, "-c", f"from benchmarks.monitor import show_page; show_page({url!r})"]
+def _viewer(url: str, nice: int) -> Iterator[Callable[[str], None]]:
+    command = [sys.executable, "-c", f"from benchmarks.monitor import show_page; show_page({url!r}, {nice})"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as viewer:
 
         def show(name: str) -> None:

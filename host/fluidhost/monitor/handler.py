@@ -17,7 +17,8 @@ from fluidml.tables import LabelTable, PointTable
 if TYPE_CHECKING:
     from fluidhost.monitor.server import Server
 
-_REFRESH_SECONDS = 0.1
+# A browser on the daemon's machine repaints on the scheduler's core, so no faster than looks live.
+_REFRESH_SECONDS = 0.2
 _CATCH_UP_SECONDS = 0.004
 _LARGEST_BODY = 512 * 1024
 _HEADERS = {

@@ -2,7 +2,8 @@
 
 import { make } from "./dom.js";
 
-export const theme = (name) => getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+const themed = {};
+export const theme = (name) => themed[name] ||= getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
 
 export class Plot {
   canvas = make("canvas", { role: "img" });
