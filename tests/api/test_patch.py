@@ -153,3 +153,24 @@ def test_threads_each_get_their_own_answers(patch):
 
     with ThreadPoolExecutor(8) as threads:
         assert list(threads.map(round_trip, range(100))) == [{number} for number in range(100)]
+
+
+def test_evaluations_come_parsed(patch, examples):
+    nearest = patch.new("knnclassifier", numneighbours=1)
+    assert nearest.crossvalidate(*examples, 2).score == 1
+    nearest.fit(*examples)
+    evaluation = nearest.evaluate([[0, 0], [1, 1]], ["rim tip", "rim tip"])
+    assert (evaluation.measure, evaluation.score) == ("accuracy", 0.5)
+    assert evaluation.sections["misjudged"].rows == ((1, "rim tip", 60),)
+
+
+def test_a_pipeline_predicts_labels_or_values_from_an_array(patch, examples):
+    scale, nearest = patch.new("normalize", "scale"), patch.new("knnclassifier", "nearest")
+    chain = patch.new("pipeline", stages=["scale", "nearest"])
+    scale.fit(examples[0])
+    with pytest.raises(FluidError) as refusal:
+        chain.predict([[0, 0]])
+    assert refusal.value.code == "notfitted"
+    nearest.fit(*examples)
+    assert chain.predict(np.array([[0.1, 0.2], [0.9, 0.8]])) == ["rim tip", 60]
+    np.testing.assert_allclose(chain.predict([[0.1, 0.9]], stages="scale"), [[0, 1]])

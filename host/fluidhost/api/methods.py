@@ -67,14 +67,10 @@ class Method:
             question = Question(name, message.name, (), options)
             if message.takes_document:
                 return session.link.upload(question, _document(given[0]))
-            returned = None
             if self._destination is not None and given[-1] is None:
-                returned = _set_types(self._destination)[0]
-                given[-1] = sets.make(returned)
+                question = self._with_arguments(question, given, sets)
+                return sets.filled_by(question, _set_types(self._destination))
             question = self._with_arguments(question, given, sets)
-            if returned is not None:
-                session.link.ask(question)
-                return sets.rows(given[-1], returned)
             if message.order is Order.RUN:
                 return self._start(session, question, on_progress)
             if message.returns is bytes:
@@ -189,6 +185,10 @@ class Method:
             note = "In Python it takes the whole document, as bytes, text or a dict."
         elif message.returns is bytes:
             note = "In Python it returns the whole document, as bytes."
+        elif replies.is_evaluation(message):
+            note = (
+                "In Python it returns an Evaluation: measure, score, rows, sections and confusion_matrix()."
+            )
         elif self._is_paged:
             note = "In Python it returns every page at once."
         elif self._destination is not None:
@@ -221,9 +221,21 @@ class _TemporarySets:
         self.session.link.replace_content(name, declared, content)
         return name
 
-    def rows(self, name: str, declared: type[DataSet | LabelSet]) -> Any:
-        table = self.session.link.content_of(name, declared)
-        return table.array() if declared is DataSet else arrays.labels_in(table).labels
+    def filled_by(self, question: Question, choices: list[type[DataSet | LabelSet]]) -> Any:
+        """The rows that it puts in a set given as its last argument. Only the object knows which kind it fills."""
+        refusals = []
+        for declared in choices:
+            name = self.make(declared)
+            try:
+                self.session.link.ask(question._replace(args=(*question.args, name)))
+            except FluidError as error:
+                if error.code != "badargs":
+                    raise
+                refusals.append(error)
+                continue
+            table = self.session.link.content_of(name, declared)
+            return table.array() if declared is DataSet else arrays.labels_in(table).labels
+        raise refusals[0]
 
     def _free(self, name: str) -> None:
         # The name is free at once, though the answer may wait for the request that uses the set.

@@ -57,6 +57,13 @@ class Patch:
         patch._open(Session(partial(RemoteLink, host, port, timeout)), f"at {host}:{port}", None)
         return patch
 
+    @classmethod
+    def _owning(cls, host: Host) -> Self:
+        """For commands, which choose their host's types."""
+        patch = cls.__new__(cls)
+        patch._open(Session(partial(HostedLink, host), host.types, owns_paths=True), "in this process", host)
+        return patch
+
     def _open(self, session: Session, place: str, own_host: Host | None) -> None:
         self._session = session
         self._place = place

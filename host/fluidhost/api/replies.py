@@ -10,15 +10,20 @@ from typing import Any, Union, get_args, get_origin, get_type_hints
 import numpy as np
 
 from fluidhost.api.link import Answer
+from fluidml.learn.evaluation import Evaluation
 from fluidml.plugin import Page
 from fluidml.plugin.messages import Message
 
 Reader = Callable[[deque[Any]], Any]
 _SCALARS = (int, float, str, bool, NoneType)
+# How a message declares that a headline is followed by sections, whose lengths only the reply itself gives.
+_SECTIONS = "section total shown values..."
 
 
 @cache
 def decoder(message: Message) -> Callable[[Answer], Any]:
+    if is_evaluation(message):
+        return Evaluation.parse
     returns = message.returns
     if is_paged(message):
         others = [each for each in _alternatives(returns) if each is not Page]
@@ -30,6 +35,10 @@ def decoder(message: Message) -> Callable[[Answer], Any]:
     if is_echo and message.parameters and words[:1] == [message.parameters[0].name]:
         return lambda answer: read(deque(answer))[1]
     return lambda answer: read(deque(answer))
+
+
+def is_evaluation(message: Message) -> bool:
+    return message.reply.endswith(_SECTIONS)
 
 
 def is_paged(message: Message) -> bool:
