@@ -8,18 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from fluidhost.cli import main
+from fluidml.learn import clusters, neighbours
+from fluidml.nn import warmup
 
 FLAGS = "--hiddenlayers 8 --activation tanh --learnrate 0.1 --validation 0 --seed 1"
-
-
-@pytest.fixture
-def fluidml(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-    Path("hits.csv").write_text("id,x,y,zone\na,0.1,0.2,=rim\nb,0.2,0.1,=rim\nc,0.9,0.8,60\nd,0.8,0.9,60\n")
-    Path("pad.csv").write_text("id,x,y\na,0.1,0.2\nb,0.2,0.1\nc,0.9,0.8\nd,0.8,0.9\n")
-    Path("notes.json").write_text(json.dumps({"cols": 1, "data": {"d": [1], "c": [1], "b": [0], "a": [0]}}))
-    return lambda words: (main(words.split()), *capsys.readouterr())
 
 
 def test_a_label_column_trains_a_classifier_whose_csv_is_formula_safe(fluidml):
@@ -69,3 +61,44 @@ def test_ctrl_c_saves_what_was_learnt(fluidml):
         assert "Traceback" not in process.communicate()[1]
     assert process.returncode == 130
     assert fluidml("predict model pad.csv")[1].endswith("c,60\nd,60\n")
+
+
+def test_with_no_network_flags_autofit_says_choices_that_repeat_it(fluidml):
+    status, _, err = fluidml("train hits.csv --label zone -o auto --seed 1")
+    (chosen,) = (line.removeprefix("autofit chose ") for line in err.splitlines() if "chose" in line)
+    assert status == 0 and "--optimizer adam" in chosen
+    assert "autofit chose" not in fluidml(f"train hits.csv --label zone -o plain --seed 1 {chosen}")[2]
+    auto, plain = (json.loads(Path(name).read_text()) for name in ("auto.json", "plain.json"))
+    assert auto["mlp"] == plain["mlp"]
+
+
+def test_autofit_keeps_the_flags_that_are_given_with_it(fluidml):
+    _, out, err = fluidml("train hits.csv --label zone -o model --autofit --hiddenlayers 5 --maxiter 7")
+    assert "after 7 epochs" in out and "--optimizer adam" in err and "--hiddenlayers" not in err
+    assert json.loads(Path("model.json").read_text())["mlp"]["layers"][0]["cols"] == 5
+
+
+def test_only_the_type_in_use_is_warmed_up_and_compiling_is_announced(fluidml, monkeypatch):
+    for unused in (clusters, neighbours):
+        monkeypatch.setattr(unused, "warm_up", lambda: pytest.fail("an unused type was warmed up"))
+    monkeypatch.setattr(warmup, "is_cached", lambda: False)
+    assert "Compiling" in fluidml(f"train hits.csv --label zone -o model {FLAGS}")[2]
+    monkeypatch.setattr(warmup, "is_cached", lambda: True)
+    assert fluidml("predict model pad.csv")[::2] == (0, "")
+
+
+def test_columns_are_matched_by_heading_or_refused_by_name(fluidml):
+    Path("map.csv").write_text("x,y,pitch,gain\n0,0,100,0.1\n1,0,400,0.2\n0,1,200,0.9\n")
+    Path("moved.csv").write_text("gain,Y,take,pitch,x\n0.1,0,7,100,0\n0.2,0,7,400,1\n0.9,1,7,200,0\n")
+    Path("renamed.csv").write_text("x,height\n0,0\n1,0\n0,1\n")
+    Path("twice.csv").write_text("x,y,y\n0,0,1\n")
+    fluidml("train map.csv --target pitch,gain -o model --autofit --hiddenlayers 8 --maxiter 50")
+    predicted = fluidml("predict model map.csv --target pitch,gain")[1]
+    status, out, err = fluidml("predict model moved.csv")
+    assert (status, out) == (0, predicted) and 'Leaving out "take"' in err
+    judged = fluidml("evaluate model map.csv")[1]
+    assert "pitch" in judged and fluidml("evaluate model moved.csv --target gain,pitch")[1] == judged
+    for name in ("renamed.csv", "twice.csv"):
+        status, out, err = fluidml(f"predict model {name}")
+        assert (status, out) == (1, "") and '"y"' in err
+    assert fluidml("predict model renamed.csv --by-position")[1] == predicted

@@ -19,6 +19,7 @@ COMMANDS = {
     "send": "send one request to a daemon and print its answer",
     "train": "train a classifier or regressor from files",
     "predict": "apply a model to every row of a file",
+    "evaluate": "judge a model on examples, or cross-validate it",
     "analyze": "turn a folder of sounds into a data set and labels",
     "listen": "label live sound, or a sound file, with a model",
     "devices": "list the sound devices",

@@ -3,23 +3,41 @@
 import argparse
 import os
 import tempfile
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
+from fluidhost.api.objects import Handle
+from fluidhost.api.patch import Patch
 from fluidhost.api.session import local_types
 from fluidhost.cli.flags import Declared
 from fluidml.errors import FluidError
 from fluidml.formats import documents, sets
 from fluidml.formats.files import JSON, SETS, Roots, UserFile
+from fluidml.objects.knn import KNNClassifier, KNNRegressor
 from fluidml.objects.mlpclassifier import MLPClassifier
 from fluidml.objects.mlpregressor import MLPRegressor
 
 NETWORKS: tuple[Declared, ...] = (MLPClassifier, MLPRegressor)
+MODELS: tuple[Declared, ...] = (*NETWORKS, KNNClassifier, KNNRegressor)
 
 
 class Examples(NamedTuple):
     inputs: sets.Points
     targets: sets.Points | sets.Labels
+
+    def put_in(self, patch: Patch) -> tuple[Handle, Handle]:
+        """As sets called inputs and targets, which is how the host's errors then refer to them."""
+        ids, rows = self.targets
+        kind = "labelset" if isinstance(self.targets, sets.Labels) else "dataset"
+        inputs = patch.new("dataset", "inputs").from_arrays(self.inputs.values, self.inputs.ids)
+        return inputs, patch.new(kind, "targets").from_arrays(rows, ids)
+
+
+def add_model(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("model", metavar="MODEL", help="a model's JSON file, from fluidml or FluCoMa")
+    add("--model-key", metavar="KEY", help="the key of MODEL in a larger JSON dictionary")
+    add("--by-position", action="store_true", help="take columns in their order, whatever their headings")
 
 
 def add_inputs(parser: argparse.ArgumentParser) -> None:
@@ -63,7 +81,7 @@ def read_examples(arguments: argparse.Namespace, as_labels: bool | None = None) 
             "badargs", "there are no targets. Give a TARGETS file, or name a column with --label or --target."
         )
     file = source(arguments.targets or arguments.inputs)
-    inputs = read_inputs(arguments, holds_targets=_is_same(file, source(arguments.inputs)))
+    inputs = read_inputs(arguments, holds_targets=is_same(file, source(arguments.inputs)))
     key = _columns(arguments, file) or arguments.targets_key
     if as_labels is None:
         as_labels = bool(arguments.label) if has_columns else sets.holds_labels(file, key)
@@ -75,7 +93,7 @@ def read_examples(arguments: argparse.Namespace, as_labels: bool | None = None) 
 
 def model_type(file: UserFile, key: str | None) -> Declared:
     """FluCoMa's files do not name their type, so it is the one that predicts and can read this."""
-    for declared in dict.fromkeys([*NETWORKS, *local_types().values()]):
+    for declared in _types():
         try:
             if "predict" in declared.messages and declared.format.read(file, key, declared.type_name).content:
                 return declared
@@ -91,7 +109,7 @@ def destination(path: str, suffixes: Collection[str], *sources: str | None) -> U
         raise FluidError("file", f"{path} is a folder. Give -o the name of a file.")
     file = Roots.anywhere().locate(path)
     real = file.checked(suffixes)
-    if any(each and _is_same(file, source(each)) for each in sources):
+    if any(each and is_same(file, source(each)) for each in sources):
         raise FluidError("file", f"{file} is read by this command, and would be lost. Give -o another name.")
     if not real.parent.is_dir():
         raise FluidError("file", f"cannot write {file}: create the folder {real.parent} first")
@@ -102,6 +120,12 @@ def destination(path: str, suffixes: Collection[str], *sources: str | None) -> U
     except OSError as error:
         raise FluidError("file", f"cannot write in {real.parent}: {error.strerror}") from None
     return file
+
+
+def _types() -> Iterator[Declared]:
+    """The usual ones first, as loading every type takes a while."""
+    yield from MODELS
+    yield from (each for each in local_types().values() if each not in MODELS)
 
 
 def _check_network(document: Any) -> None:
@@ -117,7 +141,7 @@ def _columns(arguments: argparse.Namespace, file: UserFile) -> str | None:
     return columns
 
 
-def _is_same(one: UserFile, other: UserFile) -> bool:
+def is_same(one: UserFile, other: UserFile) -> bool:
     try:
         return os.path.samefile(one.path, other.path)
     except (OSError, ValueError):

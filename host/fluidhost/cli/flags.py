@@ -1,10 +1,12 @@
 """Attributes as flags, from the types' declarations."""
 
 import argparse
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from fluidhost.api.values import atoms_of
 from fluidhost.cli.words import atom_typed
+from fluidml.atoms import Atom
 from fluidml.errors import FluidError
 from fluidml.plugin import Attribute, Choice, Integers, Object, Words
 
@@ -52,8 +54,19 @@ def given_attributes(arguments: argparse.Namespace, declared: Declared) -> dict[
     return given
 
 
+def spelt(attributes: Mapping[str, Any]) -> str:
+    """
+    >>> spelt({"hiddenlayers": (32, 16), "activation": "relu", "noise": 0.25})
+    '--hiddenlayers 32 16 --activation relu --noise 0.25'
+    """
+    return " ".join(f"--{name} {_words(atoms_of(value, name))}" for name, value in attributes.items())
+
+
+def _words(atoms: Sequence[Atom]) -> str:
+    return " ".join(f"{atom:g}" if isinstance(atom, float) else str(atom) for atom in atoms)
+
+
 def _default(attribute: Attribute[Any]) -> str:
     if isinstance(attribute, Choice):
         return attribute.names[attribute.default]
-    atoms = attribute.atoms(attribute.default)
-    return " ".join(f"{atom:g}" if isinstance(atom, float) else str(atom) for atom in atoms) or "none"
+    return _words(attribute.atoms(attribute.default)) or "none"

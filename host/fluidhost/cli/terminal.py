@@ -1,11 +1,13 @@
 """What a command shows while it works. All of it goes to standard error, so that results can be piped."""
 
+import os
 import signal
+import sys
 import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from typing import Any
+from contextlib import contextmanager, nullcontext, suppress
+from typing import Any, Protocol
 
 from rich.console import Console
 from rich.progress import BarColumn, TextColumn, TimeElapsedColumn, TimeRemainingColumn
@@ -13,12 +15,28 @@ from rich.progress import Progress as Bar
 
 from fluidhost.api.advice import FluidWarning
 from fluidhost.api.patch import Patch
-from fluidhost.api.runs import Progress, Run
+from fluidhost.api.runs import Progress
+from fluidhost.api.session import local_types
+from fluidhost.cli.flags import Declared
 from fluidhost.cli.words import printable
+from fluidhost.host import Host
+from fluidml.errors import FluidError
+from fluidml.formats.csv_write import encoded
+from fluidml.formats.files import Roots
 from fluidml.nn import warmup
+from fluidml.objects.dataset import DataSet
+from fluidml.objects.labelset import LabelSet
+from fluidml.objects.mlp.network import MLP
 
 _GLANCE_SECONDS = 0.05
 _SECONDS_BETWEEN_LINES = 5.0
+
+
+class Followed(Protocol):
+    @property
+    def progress(self) -> Progress | None: ...
+    def done(self) -> bool: ...
+    def result(self, timeout: float | None = None) -> Any: ...
 
 
 class Terminal:
@@ -30,43 +48,79 @@ class Terminal:
         self.console.print(printable(text), style=style)
 
     @contextmanager
-    def patch(self) -> Iterator[Patch]:
-        """A host in this process, whose warnings are shown as plain lines."""
-        if not warmup.is_cached():
+    def patch(self, *used: Declared) -> Iterator[Patch]:
+        """A host in this process, whose warnings are shown as plain lines. Given types, it has only those and sets."""
+        wanted: list[Declared] = [DataSet, LabelSet, *used]
+        types = {each.type_name: each for each in wanted} if used else local_types()
+        if any(issubclass(each, MLP) for each in types.values()) and not warmup.is_cached():
             self.say("Compiling for this processor. Later starts skip this.", "dim")
         with warnings.catch_warnings():
             warnings.simplefilter("always", FluidWarning)
             warnings.showwarning = self._show_warning
-            with Patch() as patch:
+            with Patch._owning(Host(Roots.anywhere(), types=types)) as patch:
                 yield patch
 
-    def follow(self, run: Run, epochs: int | None, is_interrupted: Callable[[], bool]) -> Any:
-        """Show a run until it ends, or stop it once interrupted. Returns its result."""
+    @contextmanager
+    def waiting(self, activity: str) -> Iterator[None]:
+        """For work that reports no progress."""
+        columns = (TextColumn(activity, markup=False), BarColumn(), TimeElapsedColumn())
+        is_live = self.console.is_interactive
+        with Bar(*columns, console=self.console, transient=True) if is_live else nullcontext() as bar:
+            if bar is not None:
+                bar.add_task("", total=None)
+            yield
+
+    def follow(
+        self, run: Followed, length: Callable[[], int | None], is_interrupted: Callable[[], bool]
+    ) -> None:
+        """Show a run until it ends or the user interrupts. `length` gives its most epochs, if they are known."""
         columns = [TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()]
         is_live = self.console.is_interactive
-        bar = Bar(*columns, *[TimeRemainingColumn()] * bool(epochs), console=self.console, transient=True)
-        task = bar.add_task("starting", total=epochs)
+        bar = Bar(*columns, TimeRemainingColumn(), console=self.console, transient=True)
+        task = bar.add_task("starting", total=None)
         next_line_at = 0.0
         if is_live:
             bar.start()
         try:
-            while True:
-                if is_interrupted():
-                    run.stop()
-                with suppress(TimeoutError):
-                    return run.result(_GLANCE_SECONDS)
+            while not (run.done() or is_interrupted()):
+                # The caller asks again, and gets any error then.
+                with suppress(TimeoutError, FluidError):
+                    run.result(_GLANCE_SECONDS)
                 if (progress := run.progress) is None:
                     continue
-                bar.update(task, completed=progress.epoch, description=describe(progress, epochs))
+                epochs = length()
+                bar.update(
+                    task, total=epochs, completed=progress.epoch, description=describe(progress, epochs)
+                )
                 if not is_live and time.monotonic() >= next_line_at:
                     next_line_at = time.monotonic() + _SECONDS_BETWEEN_LINES
                     self.say(describe(progress, epochs))
+            if run.progress is not None:
+                length()
         finally:
             if is_live:
                 bar.stop()
 
+    def warn(self, text: str) -> None:
+        self.say(f"warning: {text}", "yellow")
+
     def _show_warning(self, message: Warning | str, *_: Any, **__: Any) -> None:
-        self.say(f"warning: {message}", "yellow")
+        self.warn(str(message))
+
+
+def print_result(text: str) -> None:
+    try:
+        if sys.stdout.isatty():
+            sys.stdout.write(printable(text))
+        else:
+            # The same bytes as -o writes, whatever the locale.
+            sys.stdout.buffer.write(encoded(text))
+        sys.stdout.flush()
+    except OSError as error:
+        # Python would try again at exit, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            raise FluidError("file", f"cannot write to standard output: {error.strerror}") from None
 
 
 def describe(progress: Progress, epochs: int | None = None) -> str:

@@ -5,18 +5,25 @@ import os
 import tempfile
 import time
 from collections.abc import Callable
-from typing import Any
+from contextlib import nullcontext
+from typing import Any, NamedTuple
+
+import orjson
 
 from fluidhost.api.objects import Handle
 from fluidhost.api.patch import Patch
 from fluidhost.api.runs import Run
-from fluidhost.cli import data, flags, plot
-from fluidhost.cli.terminal import Terminal, interruptions_noted
+from fluidhost.api.session import local_types
+from fluidhost.cli import checkpoint, data, flags, headings, notes, plot, training_sounds
+from fluidhost.cli.checkpoint import Checkpoint, RestoredRun
+from fluidhost.cli.terminal import Terminal, interruptions_noted, print_result
 from fluidhost.cli.words import take_negative_numbers
 from fluidml.atoms import Atom
 from fluidml.errors import FluidError, counted
+from fluidml.formats import documents
 from fluidml.formats.files import JSON, UserFile
 from fluidml.formats.sets import Labels
+from fluidml.objects.mlp.autofit import CHOSEN
 from fluidml.objects.mlpclassifier import MLPClassifier
 from fluidml.objects.mlpregressor import MLPRegressor
 
@@ -31,76 +38,152 @@ _REASONS = {
 _INTERRUPTED = 130
 
 
+class _Job(NamedTuple):
+    examples: data.Examples
+    declared: flags.Declared
+    attributes: dict[str, list[Atom]]
+    autofit: bool
+
+
+class _Ending(NamedTuple):
+    summary: str
+    is_interrupted: bool
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     take_negative_numbers(parser)
-    parser.usage = "%(prog)s INPUTS [TARGETS] -o MODEL [options]"
-    parser.epilog = "example: fluidml train hits.csv --label zone -o model.json --hiddenlayers 32 16"
+    parser.usage = "%(prog)s INPUTS [TARGETS] -o MODEL [options]\n       %(prog)s FOLDER -o MODEL [options]"
+    parser.epilog = "example: fluidml train hits.csv --label zone -o model.json"
     data.add_examples(parser)
-    parser.add_argument("-o", "--output", required=True, metavar="MODEL", help="the JSON file to write")
-    parser.add_argument(
-        "--classify", action="store_true", help="take the targets as labels, even if they are numbers"
+    add = parser.add_argument
+    add("-o", "--output", required=True, metavar="MODEL", help="the JSON file to write")
+    add("--classify", action="store_true", help="take the targets as labels, even if they are numbers")
+    add(
+        "--autofit",
+        action="store_true",
+        help="choose the attributes that are not given from the data, as happens when no network flag is given",
     )
+    checkpoint.add_argument(parser)
     plot.add_argument(parser)
     flags.add_attribute_flags(parser, data.NETWORKS, lambda name: name not in _NOT_FOR_TRAINING)
+    training_sounds.add_analysis_flags(parser, "when INPUTS is a folder of sounds")
 
 
 def run(arguments: argparse.Namespace) -> int:
     terminal = Terminal()
     output = data.destination(arguments.output, JSON, arguments.inputs, arguments.targets)
     plot_file = None if arguments.plot is None else plot.destination(arguments.plot)
-    examples = data.read_examples(arguments, as_labels=arguments.classify or None)
+    if sounds := training_sounds.sound_examples(arguments, terminal):
+        (examples, analysis), columns = sounds, headings.Headings()
+    else:
+        examples = data.read_examples(arguments, as_labels=arguments.classify or None)
+        analysis, columns = {}, headings.of_examples(arguments)
     declared = MLPClassifier if isinstance(examples.targets, Labels) else MLPRegressor
     attributes = flags.given_attributes(arguments, declared)
+    job = _Job(examples, declared, attributes, arguments.autofit or attributes.keys().isdisjoint(CHOSEN))
+    kept = None
+    if arguments.checkpoint is not None:
+        steering = {**attributes, "autofit": []} if job.autofit else attributes
+        kept = Checkpoint(arguments.checkpoint or f"{output}.checkpoint", examples, steering, terminal.warn)
+
     terminal.say(_introduction(examples))
-    with terminal.patch() as patch, interruptions_noted() as is_interrupted:
-        model = patch.new(declared.type_name, "model", **attributes)
-        _warn_of_clamping(terminal, declared, attributes)
+    if not job.autofit:
+        terminal.say("Attributes that were not given have FluCoMa's defaults; --autofit chooses them.", "dim")
+    _warn_of_clamping(terminal, declared, attributes)
+    used = [declared, local_types()["listener"]] if sounds else [declared]
+    with terminal.patch(*used) as patch, interruptions_noted() as is_interrupted:
         picture = plot_file and plot.Picture(patch, plot_file)
-        began = time.monotonic()
-        training, epochs = _start(patch, model, examples)
-        result = _finish(terminal, model, training, epochs, is_interrupted)
-        seconds = time.monotonic() - began
-        if result is None:
+        ending = _train(terminal, patch, job, kept, is_interrupted)
+        if kept and (ending is None or ending.is_interrupted):
+            terminal.say(f"The same command goes on from here, with {kept.folder}.")
+        if ending is None:
             terminal.say(f"Interrupted before anything was learnt, so {output} was not written.")
             return _INTERRUPTED
-        _save(model, output)
-        reason = _REASONS.get(result.reason, f" ({result.reason})")
-        print(f"loss {result.loss:.4g} after {counted(result.epochs, 'epoch')} in {seconds:.2f} s{reason}")
-        print(f"wrote {output}")
+        if sounds:
+            training_sounds.imprint(patch, patch["model"], analysis)
+        _save(patch["model"], notes.Note(columns.inputs, columns.targets, job.autofit, attributes), output)
+        if kept and not ending.is_interrupted:
+            kept.remove()
+        print_result(f"{ending.summary}\nwrote {output}\n")
         if picture:
             picture.save(examples)
-            print(f"wrote {plot_file}")
-    return _INTERRUPTED if result.reason == "stopped" and epochs else 0
+            print_result(f"wrote {plot_file}\n")
+    return _INTERRUPTED if ending.is_interrupted and attributes.get("maxiter") != [0] else 0
 
 
-def _start(patch: Patch, model: Handle, examples: data.Examples) -> tuple[Run, int | None]:
-    """The run, and the most epochs that it will take, if there is a most."""
-    inputs = patch.new("dataset", "inputs").from_arrays(examples.inputs.values, examples.inputs.ids)
-    ids, rows = examples.targets
-    kind = "labelset" if isinstance(examples.targets, Labels) else "dataset"
-    return model.fit(inputs, patch.new(kind, "targets").from_arrays(rows, ids)), model.maxiter or None
-
-
-def _finish(
-    terminal: Terminal, model: Handle, training: Run, epochs: int | None, is_interrupted: Callable[[], bool]
-) -> Any:
-    """The run's result, or None if it was stopped with nothing to show."""
+def _train(
+    terminal: Terminal, patch: Patch, job: _Job, kept: Checkpoint | None, is_interrupted: Callable[[], bool]
+) -> _Ending | None:
+    """None if it was stopped with nothing to show."""
+    began = time.monotonic()
+    with kept.keeping(patch) if kept else nullcontext() as restored:
+        training: Run | RestoredRun
+        if kept and restored:
+            terminal.say(f"Going on from the checkpoint in {kept.folder}.")
+            training = restored
+        elif "model" in patch and patch["model"].size():
+            return _Ending("the training in the checkpoint had ended already", is_interrupted=False)
+        else:
+            training = _start(patch, job)
+        model = patch["model"]
+        model.resume()
+        terminal.follow(training, _Length(terminal, model, job), is_interrupted)
+        # The folder keeps a paused run, where it would forget a stopped one.
+        model.pause()
+    model.stop()
     try:
-        result = terminal.follow(training, epochs, is_interrupted)
+        loss, epochs, reason = training.result()
     except FluidError as error:
         if error.code == "cancelled" and is_interrupted():
             return None
+        if kept:
+            kept.remove()
         raise
-    return result if model.size() else None
+    summary = f"loss {loss:.4g} after {counted(epochs, 'epoch')} in {time.monotonic() - began:.2f} s"
+    ending = _Ending(summary + _REASONS.get(reason, f" ({reason})"), reason == "stopped")
+    return ending if model.size() else None
 
 
-def _save(model: Handle, output: UserFile) -> None:
+def _start(patch: Patch, job: _Job) -> Run:
+    sets = job.examples.put_in(patch)
+    # Autofit replaces this maxiter, which shows that it has chosen.
+    unchosen: dict[str, Any] = {"maxiter": [0]} if job.autofit else {}
+    model = patch.new(job.declared.type_name, "model", **unchosen | job.attributes)
+    # Autofit keeps only the values that come with the request.
+    training: Run = model.autofit(*sets, **job.attributes) if job.autofit else model.fit(*sets)
+    return training
+
+
+class _Length:
+    """Gives the most epochs that the run will take, once that is known, and says what autofit chose."""
+
+    def __init__(self, terminal: Terminal, model: Handle, job: _Job) -> None:
+        self._terminal, self._model, self._job = terminal, model, job
+        self._is_known = False
+        self._epochs: int | None = None
+
+    def __call__(self) -> int | None:
+        if not self._is_known:
+            self._epochs = self._model.maxiter or None
+            self._is_known = bool(self._epochs) or "maxiter" in self._job.attributes
+            if self._is_known and self._job.autofit:
+                names = [name for name in CHOSEN if name in self._job.declared.attributes]
+                chosen = {
+                    name: getattr(self._model, name) for name in names if name not in self._job.attributes
+                }
+                self._terminal.say(f"autofit chose {flags.spelt(chosen) or 'nothing'}")
+        return self._epochs
+
+
+def _save(model: Handle, note: notes.Note, output: UserFile) -> None:
+    document = notes.with_note(orjson.loads(model.dump()), note)
     try:
-        model.write(output.path)
+        documents.write_document(output, None, document)
     except FluidError as error:
         # The disk may have filled or gone during hours of training.
         try:
-            rescued = model.write(os.path.join(tempfile.mkdtemp(prefix="fluidml-"), "model.json"))
+            rescued = data.source(os.path.join(tempfile.mkdtemp(prefix="fluidml-"), "model.json"))
+            documents.write_document(rescued, None, document)
         except (FluidError, OSError):
             raise error from None
         raise FluidError(
@@ -127,4 +210,4 @@ def _warn_of_clamping(terminal: Terminal, declared: flags.Declared, given: dict[
         if len(atoms) == 1 and not isinstance(atoms[0], str):
             (used,) = attribute.atoms(attribute.parse(atoms)) or atoms
             if not isinstance(used, str) and abs(used - atoms[0]) > 1e-6 * abs(used):
-                terminal.say(f"warning: --{name} takes {attribute.accepts}, so it is {used:g}", "yellow")
+                terminal.warn(f"--{name} takes {attribute.accepts}, so it is {used:g}")

@@ -1,0 +1,72 @@
+"""`fluidml evaluate`: how well a model does on examples, as tables."""
+
+import argparse
+from typing import Any
+
+from fluidhost.cli import data, flags, headings, notes
+from fluidhost.cli.report import report
+from fluidhost.cli.terminal import Terminal, print_result
+from fluidhost.cli.words import take_negative_numbers
+from fluidml.errors import FluidError
+from fluidml.objects.evaluating import Evaluating, EvaluatingClassifier
+from fluidml.objects.mlp.network import MLP
+
+_FOR_PREDICTING = {"numneighbours", "weight", "reject", "rejectdistance", "rejectconfidence"}
+_SHAPE = ("hiddenlayers", "activation", "outputactivation")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    take_negative_numbers(parser)
+    parser.usage = "%(prog)s MODEL INPUTS [TARGETS] [options]"
+    parser.epilog = "example: fluidml evaluate model.json hits.csv --label zone --folds 5"
+    data.add_model(parser)
+    data.add_examples(parser)
+    parser.add_argument(
+        "--folds",
+        type=int,
+        metavar="N",
+        help="cross-validate: predict each of N parts with a model like MODEL, trained on the others",
+    )
+    flags.add_attribute_flags(parser, data.MODELS, _FOR_PREDICTING.__contains__)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    terminal = Terminal()
+    if arguments.folds is not None and arguments.folds < 2:
+        raise FluidError("badargs", f"--folds takes 2 or more, got {arguments.folds}. 5 is usual.")
+    file = data.source(arguments.model)
+    declared = data.model_type(file, arguments.model_key)
+    if not issubclass(declared, Evaluating):
+        raise FluidError("badargs", f"{file} holds a {declared.type_name}. Give a classifier or a regressor.")
+    attributes = flags.given_attributes(arguments, declared)
+    known = notes.read(file, arguments.model_key)
+    as_labels = issubclass(declared, EvaluatingClassifier)
+    examples = headings.read_examples(arguments, known, as_labels, terminal.say)
+    with terminal.patch(declared) as patch:
+        model = patch.new(declared.type_name, "model")
+        model.read(file.path, arguments.model_key)
+        sets = examples.put_in(patch)
+        if arguments.folds is None:
+            evaluation = model.evaluate(*sets, **attributes)
+        else:
+            if issubclass(declared, MLP):
+                attributes = _like(model, declared, known, terminal) | attributes
+            with terminal.waiting("Cross-validating"):
+                evaluation = model.crossvalidate(*sets, arguments.folds, **attributes)
+    folds = arguments.folds and min(arguments.folds, evaluation.rows)
+    print_result(report(evaluation, folds, known.targets))
+    return 0
+
+
+def _like(model: Any, declared: flags.Declared, known: notes.Note, terminal: Terminal) -> dict[str, Any]:
+    """The options under which each fold is trained as this network was, as far as its file says."""
+    if known.autofit is None:
+        terminal.say("The file does not say how it was trained, so each fold uses autofit, with its shape.")
+        return {"autofit": True} | {
+            name: getattr(model, name) for name in _SHAPE if name in declared.attributes
+        }
+    if known.attributes.get("maxiter") == [0]:
+        raise FluidError(
+            "badargs", "it was trained with --maxiter 0, so a fold would never end. Train it with a limit."
+        )
+    return {"autofit": known.autofit, **known.attributes}

@@ -1,0 +1,120 @@
+"""A table's columns, matched by their headings with those that a model was trained on."""
+
+import argparse
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from fluidhost.cli import data
+from fluidhost.cli.notes import Note
+from fluidml.errors import FluidError, counted, some_of
+from fluidml.formats import csv_read, fields
+from fluidml.formats.files import SETS, UserFile
+from fluidml.formats.sets import Points
+from fluidml.formats.text import decoded
+
+Say = Callable[[str], None]
+
+
+class Headings(NamedTuple):
+    """Empty for anything but a table with a header."""
+
+    inputs: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+
+
+def of_examples(arguments: argparse.Namespace) -> Headings:
+    """Of the columns that `data.read_examples` takes."""
+    inputs, targets = data.source(arguments.inputs), data.source(arguments.targets or arguments.inputs)
+    key = arguments.label or arguments.target or arguments.targets_key
+    others, named = _headings(targets, key)
+    if data.is_same(inputs, targets):
+        return Headings(others, named or others)
+    return Headings(_headings(inputs, arguments.inputs_key)[0], named or others)
+
+
+def read_inputs(arguments: argparse.Namespace, known: Note, say: Say) -> Points:
+    """In the model's order, and without the columns that it was trained to predict."""
+    file = data.source(arguments.inputs)
+    arguments = _with_known_targets(arguments, known, file)
+    points = data.read_inputs(arguments)
+    if not known.inputs:
+        return points
+    found, _ = _headings(file, arguments.label or arguments.target or arguments.inputs_key)
+    return _arranged(points, found, known.inputs, file, say)
+
+
+def read_examples(arguments: argparse.Namespace, known: Note, as_labels: bool, say: Say) -> data.Examples:
+    """With inputs and targets in the model's order."""
+    file = data.source(arguments.targets or arguments.inputs)
+    arguments = _with_known_targets(arguments, known, file)
+    inputs, targets = data.read_examples(arguments, as_labels)
+    if arguments.by_position or not (known.inputs or known.targets):
+        return data.Examples(inputs, targets)
+    found = of_examples(arguments)
+    if isinstance(targets, Points):
+        targets = _arranged(targets, found.targets, known.targets, file, say)
+    inputs = _arranged(inputs, found.inputs, known.inputs, data.source(arguments.inputs), say)
+    return data.Examples(inputs, targets)
+
+
+def _with_known_targets(arguments: argparse.Namespace, known: Note, file: UserFile) -> argparse.Namespace:
+    """Columns that were the targets in training need not be named again."""
+    # An autoencoder's targets are its inputs.
+    wanted = [name for name in known.targets if name not in known.inputs]
+    if arguments.label or arguments.target or not wanted:
+        return arguments
+    found = _headings(file, None, every=True)[0]
+    present = [found[at] for name in wanted for at in _places(name, found)]
+    return argparse.Namespace(**vars(arguments) | {"target": ",".join(present) or None})
+
+
+def _arranged(
+    points: Points, found: Sequence[str], wanted: Sequence[str], file: UserFile, say: Say
+) -> Points:
+    if not found or not wanted or found == wanted:
+        return points
+    remedy = "Correct the header, or add --by-position to take the columns in their order."
+    places = [_places(name, found) for name in wanted]
+    if missing := [name for name, at in zip(wanted, places, strict=True) if not at]:
+        lacked = f"{counted(len(missing), 'column')} that the model was trained on: {_listed(missing)}"
+        raise FluidError("file", f"{file} lacks {lacked}. It has {_listed(found)}. {remedy}")
+    order = [at[0] for at in places]
+    for name, at in zip(wanted, places, strict=True):
+        if len(at) > 1 or order.count(at[0]) > 1:
+            problem = f"{_listed([name])} heads several columns, here or in training"
+            raise FluidError("file", f"{file}: {problem}, so they cannot be told apart. {remedy}")
+    if unused := [found[at] for at in sorted(set(range(len(found))) - set(order))]:
+        say(f"Leaving out {_listed(unused)}, which the model was not trained on.")
+    return Points(points.ids, points.values[:, order])
+
+
+def _places(name: str, headings: Sequence[str]) -> list[int]:
+    """Letter case counts only where it tells columns apart."""
+    if name in headings:
+        return [at for at, each in enumerate(headings) if each == name]
+    return [at for at, each in enumerate(headings) if _folded(each) == _folded(name)]
+
+
+def _folded(heading: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", heading).casefold().split())
+
+
+def _listed(headings: Sequence[str]) -> str:
+    return some_of([fields.quoted(each) for each in headings], 8)
+
+
+def _headings(file: UserFile, key: str | None, every: bool = False) -> tuple[tuple[str, ...], ...]:
+    """Of the columns of values that `key` does not name (or of `every` such column), and of those that it names."""
+    if file.suffix not in (".csv", ".tsv"):
+        return (), ()
+    text = decoded(file.read_bytes(SETS), file.path)
+    try:
+        table, chosen = csv_read._table(text, key)
+        if table.header is None:
+            return (), ()
+        id_column = None if every else csv_read._id_column(table, chosen)
+    except FluidError as error:
+        raise fields.in_file(file.path, error) from None
+    others = [each for each in csv_read._content_columns(table) if each != id_column and each not in chosen]
+    return tuple(table.header[each] for each in others), tuple(table.header[each] for each in chosen)
