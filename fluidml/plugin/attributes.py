@@ -99,7 +99,7 @@ def _range(low: float, high: float, largest: float) -> str:
 
 
 class Integer(Attribute[int]):
-    """Clamped to its range, unless `clamp` is off: then a value outside is refused."""
+    """Clamped to its range, unless `clamp` is off: then a value below `low` or above a given `high` is refused."""
 
     def __init__(
         self,
@@ -121,7 +121,7 @@ class Integer(Attribute[int]):
     def parse(self, atoms: Sequence[Atom]) -> int:
         value = integer_of(self._single(atoms), self.name)
         clamped = min(max(value, self.low), self.high)
-        if clamped != value and not self.clamp:
+        if not self.clamp and (value < self.low or value > self.high != _LARGEST_INTEGER):
             raise FluidError("badargs", f"{self.name} takes {self.accepts}, got {value:g}")
         return clamped
 

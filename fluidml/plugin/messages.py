@@ -20,6 +20,8 @@ Values = NDArray[np.floating[Any]]
 # With the longest address, the counts and a tag, a page stays within 4 KB.
 _PAGE_BYTES = 3800
 LONGEST_WHOLE_POINT = 512
+_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+_KEYWORD_ONLY = (inspect.Parameter.KEYWORD_ONLY,)
 
 
 class Order(StrEnum):
@@ -64,7 +66,7 @@ class Message:
         return tuple(
             Parameter.of(parameter, self._annotations[parameter.name])
             for parameter in list(inspect.signature(self.function).parameters.values())[1:]
-            if parameter.kind is (parameter.KEYWORD_ONLY if keyword_only else parameter.POSITIONAL_OR_KEYWORD)
+            if parameter.kind in (_KEYWORD_ONLY if keyword_only else _POSITIONAL)
         )
 
     @cached_property

@@ -140,6 +140,11 @@ class MLP(NetworkAttributes, History[Fitted | None], Evaluating[Fitted | None]):
         self._last_report = NO_REPORT
         self._advised_at.clear()
 
+    def would_reshape(self, values: Mapping[str, Any]) -> list[str]:
+        # After reset, for one, the attributes no longer describe the model.
+        shape = self.attributes_of(self.content)
+        return [name for name in super().would_reshape(values) if values[name] != shape.get(name)]
+
     def is_endless(self, run: Message, settings: Settings, overrides: Mapping[str, Any]) -> bool:
         # Autofit chooses its own length, unless the request gives one.
         return bool(

@@ -5,7 +5,7 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address
 from typing import Any
 from weakref import WeakValueDictionary
@@ -94,13 +94,16 @@ class Port:
         self._senders: WeakValueDictionary[Address, Sender] = WeakValueDictionary()
         self._last_sender: Sender | None = None
         self._bundles: deque[tuple[Iterator[bytes], Sender]] = deque()
+        self._will_come_back = False
         self.refused = self.unsent = 0
         scheduler.stats.append(lambda: {"refused_packets": self.refused, "unsent_packets": self.unsent})
 
     def receive(self) -> None:
         """Take the packets that have arrived, for a bounded time."""
         deadline = time.perf_counter() + _BURST_SECONDS
-        while not self._bundles or self._continue_bundle(deadline):
+        if self._bundles and not self._continue_bundle(deadline):
+            return
+        while True:
             try:
                 packet, address = self.socket.recvfrom(_LARGEST_PACKET)
             except OSError:
@@ -113,7 +116,8 @@ class Port:
                 self._refuse(address, "the sender is outside --allow")
             elif packet.startswith(BUNDLE):
                 self._bundles.append((messages_in(packet), sender))
-                continue
+                if not self._continue_bundle(deadline):
+                    return
             else:
                 self._take(packet, sender)
             if time.perf_counter() > deadline:
@@ -144,12 +148,19 @@ class Port:
             for element in elements:
                 self._take(element, sender)
                 if time.perf_counter() > deadline:
-                    self._scheduler.timers.after(0, self.receive)
+                    # One timer only, or each pass would take a burst more than the last.
+                    if not self._will_come_back:
+                        self._will_come_back = True
+                        self._scheduler.timers.after(0, self._come_back)
                     return False
         except MalformedPacketError as error:
             self._refuse(sender.address, str(error))
         self._bundles.popleft()
         return True
+
+    def _come_back(self) -> None:
+        self._will_come_back = False
+        self.receive()
 
     def _sender_at(self, address: Address) -> Sender | None:
         if self._allowed and not is_within(address[0], self._allowed):
@@ -171,7 +182,7 @@ class Port:
             message.address.split("/")[1]
         ):
             for listener in list(scheduler.listeners[message.address]):
-                listener(message.atoms)
+                scheduler.guarded(partial(listener, message.atoms))
         else:
             scheduler.submit(request_from(message, sender))
 

@@ -7,6 +7,7 @@ from fluidhost.requests import Request
 from fluidhost.scheduler.directory import Directory
 from fluidhost.scheduler.ordering import Claim, Mode
 from fluidml.errors import FluidError
+from fluidml.plugin.attributes import Settings
 from fluidml.plugin.base import BaseObject, Turn
 from fluidml.plugin.messages import Message, Order
 from fluidml.plugin.parameters import OBJECT_KINDS, Kind, Parameter
@@ -31,6 +32,12 @@ class Call(Turn):
     keywords: Mapping[str, Any] = {}
     replaced_attributes: Mapping[str, Any] = {}
     """What its structural attributes were before a run set them, in case that run is refused."""
+    settings_before: Settings | None = None
+    """Where those came from, which tells the values that an earlier run may yet take back."""
+    first_replaced: tuple[Any, ...] = ()
+    """Once an endless run has published: the content that it found."""
+    objection: Exception | None = None
+    """Raised while it was queued. It fails with this when its turn comes."""
     linked: Mapping[str, AnyObject] | None = None
     """The objects that the target's attributes name, as those names were bound on arrival."""
     claims: Sequence[Claim["Call"]] = ()
@@ -41,7 +48,7 @@ class Call(Turn):
     """Undoes whatever the coroutine is waiting for."""
     conclude: Callable[[Any], Any] | None = None
     """Turns the handler's result into the reply's values."""
-    on_failure: Callable[[], None] | None = None
+    on_failure: Callable[[FluidError], None] | None = None
 
     def __init__(
         self, number: int, request: Request, target: AnyObject, message: Message, directory: Directory

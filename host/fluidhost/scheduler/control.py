@@ -34,7 +34,9 @@ class Control(BaseObject[None]):
         self._boot = 1 + secrets.randbelow(EXACT_INTEGERS - 1)
 
     @message(Order.NOW, reply="type name")
-    def new(self, type: str, name: str, *, temporary: bool = False, **attributes: Atoms) -> tuple[str, str]:
+    def new(
+        self, type: str, name: str, /, *, temporary: bool = False, **attributes: Atoms
+    ) -> tuple[str, str]:
         """Make an object. One of that type and name keeps its content and takes the attributes.
         A temporary one stays out of the state folder."""
         directory = self.host.directory
@@ -64,6 +66,7 @@ class Control(BaseObject[None]):
         self.host.turns.check_room(self._call)
         del self.host.directory.objects[name]
         self.host.directory.temporary.discard(name)
+        self.host.pieces.forget_finished_loads(name)
         self.host.note_change(freed)
         self.host.log.info(f"freed {name}")
         return cast(str, self._hand_over(freed, _FREE))

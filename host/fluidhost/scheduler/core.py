@@ -49,11 +49,11 @@ class Scheduler:
         self.audience = Audience(log, now)
         self.waits = Waits(lanes, self.timers)
         self.turns = Turns(self.directory, self.note_change)
-        self.intake = Intake(
-            self.directory, Control(CONTROL_NAME, self), Pieces(self.timers, now), self.audience
-        )
+        self.pieces = Pieces(self.timers, now)
+        self.intake = Intake(self.directory, Control(CONTROL_NAME, self), self.pieces, self.audience)
         self.requests = 0
         self.call_ended = Signal()
+        """Fires for the calls that can matter to `sync`: those that had to wait, and those that may have paused."""
         self.on_change: list[Callable[[AnyObject], None]] = []
         """Called when an object is made, changed or freed, or one of its runs arrives, is checkpointed or ends."""
         self.before_sync: list[Callable[[], Awaitable[None]]] = []
@@ -112,9 +112,7 @@ class Scheduler:
         if self.turns.any_ready:
             deadline = time.perf_counter() + _BACKLOG_SECONDS
             while self.turns.any_ready and time.perf_counter() < deadline:
-                call = self.turns.pop_ready()
-                if not call.ended:
-                    self._step(call)
+                self.guarded(self._start_next)
         if self.waits.soon:
             self._run_soon()
 
@@ -149,6 +147,8 @@ class Scheduler:
             raise RuntimeError(f"{call.message.name} does not declare that it changes {changed.name}")
         if call.order is not Order.RUN:
             self.cancel_runs(changed)
+        elif call.endless and changed is call.target and not call.first_replaced and call.replaced_attributes:
+            call.first_replaced = (changed.latest_content,)
 
     def cancel_runs(self, model: AnyObject) -> None:
         """Those that came before the call that is running."""
@@ -190,13 +190,28 @@ class Scheduler:
 
     def _enqueue(self, call: Call) -> bool:
         target = call.target
-        if call.order is Order.REPLACES and target.paused and self.turns.is_run_awaited(target):
+        is_replacing_paused = call.order is Order.REPLACES and target.paused
+        # Even a doomed run, because the read that should cancel it may fail.
+        if is_replacing_paused and self.turns.is_run_awaited(target, even_doomed=True):
             # It cannot go ahead of the requests that wait for the paused run, so that run must end first.
             self._during(call, partial(self.cancel_runs, target))
         may_start = self.turns.enter(call)
+        if call.objection is not None:
+            raise call.objection
         if call.order is Order.RUN:
             self.note_change(target)
         return may_start
+
+    def _start_next(self) -> None:
+        call = self.turns.pop_ready()
+        if call.ended:
+            return
+        if call.objection is not None:
+            self._end(call, None, call.objection)
+            return
+        self._step(call)
+        if call.endless:
+            self.turns.review(call.target)
 
     def _during(self, call: Call, action: Callable[[], object]) -> None:
         outer, self.turn = self.turn, call
@@ -221,7 +236,7 @@ class Scheduler:
                 return
         except StopIteration as stop:
             result = stop.value
-        except (Exception, SystemExit) as raised:
+        except BaseException as raised:
             failure = raised
         finally:
             self.turn = outer
@@ -239,12 +254,15 @@ class Scheduler:
     def _end(self, call: Call, result: Any, failure: BaseException | None) -> None:
         call.ended = True
         # Dropped now, so that large snapshots do not wait for the garbage collector.
-        call.coroutine = call.abandon = None
+        call.coroutine = call.abandon = call.objection = None
         refusal = None if failure is None else self._as_refusal(call.request, failure)
         if call.order is Order.RUN and call.claims:
             self._end_run(call, refusal)
-        elif self.turns.pending:
-            self.turns.leave(call)
+            self.call_ended.fire()
+        elif self.turns.pending and (
+            self.turns.leave(call) or (call.target.paused and call.order is not Order.POINT)
+        ):
+            self.call_ended.fire()
         if refusal is None and result is not HandedOver:
             try:
                 self.audience.answer(call.request, call.conclude(result) if call.conclude else result)
@@ -252,13 +270,12 @@ class Scheduler:
                 refusal = self._as_refusal(call.request, error)
         if refusal is not None:
             if call.on_failure is not None:
-                call.on_failure()
+                call.on_failure(refusal)
             self.audience.refuse(call.request, refusal)
-        self.call_ended.fire()
 
     def _end_run(self, run: Call, refusal: FluidError | None) -> None:
         if run.replaced_attributes and refusal is not None and refusal.code != "cancelled":
-            self.guarded(partial(self.turns.set_attributes, run.number, run.target, run.replaced_attributes))
+            self.guarded(partial(self.turns.take_back_shape, run))
         self.turns.leave(run)
         self.guarded(partial(self._during, run, run.target.run_ended))
         self.note_change(run.target)

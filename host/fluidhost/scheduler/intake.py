@@ -1,6 +1,6 @@
 """From a request to a call: finding its object and message, and checking its arguments."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from itertools import count
 from typing import Any
@@ -80,8 +80,12 @@ class Intake:
             if document is not None:
                 call.args = (document,)
                 call.conclude = lambda _: answer
-                call.on_failure = partial(self._pieces.forget_load, request)
+                call.on_failure = self._pieces.on_load_failure(request)
                 return call
+            if check := self._pieces.outcome_check(request):
+                repeat = self.call(request, call.target, _REPEATED_LOAD)
+                repeat.args = (check, answer)
+                return repeat
             self._audience.answer(request, answer)
         elif request.args:
             self._audience.answer(request, self._pieces.dump_piece(request.object, request.args))
@@ -89,6 +93,15 @@ class Intake:
             call.conclude = partial(self._pieces.begin_dump, request.object)
             return call
         return None
+
+
+def _repeated_load(_: AnyObject, check: Callable[[], None], answer: tuple[Atom, int]) -> tuple[Atom, int]:
+    check()
+    return answer
+
+
+# A load holds its object's attributes, so this waits for it, and for no run.
+_REPEATED_LOAD = Message(_repeated_load, Order.ATTRIBUTES)
 
 
 @cache

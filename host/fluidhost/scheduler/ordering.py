@@ -25,6 +25,7 @@ class Mode(IntEnum):
 class Claimant(Protocol):
     number: int
     endless: bool
+    started: bool
 
 
 Holder = TypeVar("Holder", bound=Claimant)
@@ -37,7 +38,7 @@ class Claim(Generic[Holder]):
         self.holder, self.resource, self.mode = holder, resource, mode
         self.granted = self.queued = self.replaces = False
         self.passes_runs = False
-        """Whether it goes ahead of earlier finite runs. Nothing waits for an endless one."""
+        """Whether it goes ahead of earlier finite runs. An endless one holds up only later runs, until it starts."""
 
 
 class _Queue(Generic[Holder]):
@@ -58,7 +59,9 @@ class _Queue(Generic[Holder]):
         if claim.mode >= Mode.EXCLUSIVE and self.readers and next(iter(self.readers)).holder.number < number:
             return True
         return not claim.passes_runs and any(
-            run.holder.number < number and not run.holder.endless for run in self.runs
+            run.holder.number < number
+            and (not run.holder.endless or (claim.mode is Mode.RUN and not run.holder.started))
+            for run in self.runs
         )
 
 
@@ -77,19 +80,27 @@ class Ordering(Generic[Holder]):
         queue = self._queues.get(resource)
         return [claim.holder for claim in queue.runs] if queue else []
 
-    def is_run_awaited(self, resource: Hashable) -> bool:
-        """Whether a request is waiting for the result of a run that nothing is about to cancel."""
+    def is_run_awaited(self, resource: Hashable, *, even_doomed: bool = False) -> bool:
+        """Whether a request is waiting for the result of a run. A doomed one is about to be cancelled."""
         queue = self._queues.get(resource)
         if queue is None or not queue.runs:
             return False
         doomed_below = max((each.holder.number for each in queue.writers if each.passes_runs), default=0)
         finite = [run.holder.number for run in queue.runs if not run.holder.endless]
-        first = next((number for number in finite if number > doomed_below), None)
+        first = next((number for number in finite if even_doomed or number > doomed_below), None)
         return first is not None and any(
             claim.holder.number > first and not claim.passes_runs and not claim.replaces
             for line in (queue.readers, queue.writers)
             for claim in reversed(line)
         )
+
+    def let_replacements_pass(self, resource: Hashable) -> None:
+        """For those that were taking their turn behind runs which nothing awaits any more."""
+        queue = self._queues.get(resource)
+        if queue is not None and queue.runs:
+            for claim in queue.writers:
+                claim.passes_runs |= claim.replaces
+            self.review(resource)
 
     def enter(self, claim: Claim[Holder]) -> None:
         queue = self._queues.get(claim.resource)
@@ -138,8 +149,11 @@ def held_up(pending: Iterable[tuple[Holder, bool, list[Claim[Holder]]]]) -> set[
     """Those that cannot end before a resume, given each request in order: (holder, is a paused run, claims)."""
     held = set()
     walls: dict[Hashable, set[Mode]] = {}
+    closed_to_runs: set[Hashable] = set()
 
     def meets_wall(claim: Claim[Holder]) -> bool:
+        if claim.mode is Mode.RUN and claim.resource in closed_to_runs:
+            return True
         return not claim.granted and any(
             not claim.passes_runs if mode is Mode.RUN else max(mode, claim.mode) >= Mode.EXCLUSIVE
             for mode in walls.get(claim.resource, ())
@@ -152,4 +166,6 @@ def held_up(pending: Iterable[tuple[Holder, bool, list[Claim[Holder]]]]) -> set[
             for claim in claims:
                 if claim in stuck if claim.mode is Mode.SNAPSHOT else not holder.endless:
                     walls.setdefault(claim.resource, set()).add(claim.mode)
+                elif claim.mode is Mode.RUN and not holder.started:
+                    closed_to_runs.add(claim.resource)
     return held

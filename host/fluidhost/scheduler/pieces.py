@@ -25,6 +25,11 @@ class _Transfer:
     touched: float
     finished: bool = False
     last_piece: bytes = field(default=b"")
+    failure: FluidError | None = None
+
+    def check_outcome(self) -> None:
+        if self.failure is not None:
+            raise FluidError(self.failure.code, self.failure.text)
 
 
 class Pieces:
@@ -126,9 +131,22 @@ class Pieces:
         transfer.finished, transfer.last_piece = True, piece
         return answer, document
 
-    def forget_load(self, request: Request) -> None:
-        """After a load that failed, so that sending it again is not taken for a repeat."""
-        self._transfers.pop(self._load_key(request), None)
+    def on_load_failure(self, request: Request) -> Callable[[FluidError], None]:
+        """What to call if the load that this piece completed fails, so that sending it again is no repeat."""
+        key = self._load_key(request)
+        transfer = self._transfers[key]
+
+        def fail(error: FluidError) -> None:
+            transfer.failure = error
+            if self._transfers.get(key) is transfer:
+                del self._transfers[key]
+
+        return fail
+
+    def outcome_check(self, request: Request) -> Callable[[], None] | None:
+        """For a piece that repeats a complete load: a function that raises if that load has failed."""
+        transfer = self._transfers[self._load_key(request)]
+        return transfer.check_outcome if transfer.finished else None
 
     def forget_finished_loads(self, name: str) -> None:
         """After the content was replaced, when sending the same load again can only be meant."""

@@ -4,6 +4,9 @@ import heapq
 from collections.abc import Callable
 from itertools import count
 
+# A selector raises if it is asked to wait for weeks.
+_LONGEST_WAIT_SECONDS = 86_400.0
+
 
 class Timers:
     def __init__(self, now: Callable[[], float]) -> None:
@@ -25,7 +28,9 @@ class Timers:
     def seconds_to_next(self) -> float | None:
         while self._deadlines and self._deadlines[0][1] not in self._actions:
             heapq.heappop(self._deadlines)
-        return max(0.0, self._deadlines[0][0] - self._now()) if self._deadlines else None
+        if not self._deadlines:
+            return None
+        return min(max(0.0, self._deadlines[0][0] - self._now()), _LONGEST_WAIT_SECONDS)
 
     def pop_due(self) -> list[Callable[[], None]]:
         due = []

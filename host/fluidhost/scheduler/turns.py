@@ -31,8 +31,11 @@ class Turns:
     def runs(self, model: AnyObject) -> list[Call]:
         return self._ordering.runs(model)
 
-    def is_run_awaited(self, model: AnyObject) -> bool:
-        return self._ordering.is_run_awaited(model)
+    def is_run_awaited(self, model: AnyObject, *, even_doomed: bool = False) -> bool:
+        return self._ordering.is_run_awaited(model, even_doomed=even_doomed)
+
+    def review(self, model: AnyObject) -> None:
+        self._ordering.review(model)
 
     def needs_no_queue(self, call: Call) -> bool:
         """Work out what the call uses. True if it can run to its end right now."""
@@ -60,6 +63,8 @@ class Turns:
         """Queue the call's claims. True if the caller may start it now; else it comes out of `pop_ready`."""
         self.hold(call)
         call.arrived_in_pause = call.target.paused
+        if call.order is Order.REPLACES and not self.is_run_awaited(call.target):
+            self._ordering.let_replacements_pass(call.target)
         claims = [self._claim(call, resource, mode) for resource, mode in call.uses.items()]
         # Attributes first, since they say whether a run is endless.
         claims.sort(key=lambda claim: not isinstance(claim.resource, tuple))
@@ -75,9 +80,10 @@ class Turns:
     def hold(self, call: Call) -> None:
         self.pending[call] = call.request.client.pending[call] = None
 
-    def leave(self, call: Call) -> None:
+    def leave(self, call: Call) -> bool:
+        """False if it never had to wait."""
         if self.pending.pop(call, self) is self:
-            return
+            return False
         del call.request.client.pending[call]
         for seen in call.settings:
             readers = self._readers_of_settings.get(seen)
@@ -88,6 +94,7 @@ class Turns:
         claims, call.claims = call.claims, ()
         for claim in claims:
             self._ordering.leave(claim)
+        return True
 
     def pop_ready(self) -> Call:
         call = self._ready.popleft()
@@ -126,6 +133,18 @@ class Turns:
             if changed in run.settings and (run.endless or (in_pause and position == 0)):
                 run.settings[changed] = run.settings[changed].updated(live, number)
         self._note_change(changed)
+
+    def take_back_shape(self, run: Call) -> None:
+        """Undo the structural attributes of a run that failed, unless it leaves a model of that shape."""
+        model = run.target
+        if run.first_replaced and run.first_replaced[0] is not model.latest_content:
+            return
+        for later in self.runs(model):
+            if later.number > run.number and later.settings_before is not None:
+                before = later.settings_before.updated(run.replaced_attributes, run.number)
+                later.settings_before = before
+                later.replaced_attributes = {name: before[name] for name in later.replaced_attributes}
+        self.set_attributes(run.number, model, run.replaced_attributes)
 
     def _held_by_pause(self) -> set[Call]:
         if not any(each.paused for each in self._readers_of_settings):
@@ -177,10 +196,14 @@ class Turns:
                     self._own_settings(call) if owner is call.target else owner.latest_settings
                 )
             self._readers_of_settings.setdefault(owner, OrderedDict())[call] = None
-            if owner is call.target and call.order is Order.RUN:
-                self._learn_of_run(call)
-            elif owner is call.target and call.linked:
-                self._unlink_unused(call, call.linked)
+            try:
+                if owner is call.target and call.order is Order.RUN:
+                    self._learn_of_run(call)
+                elif owner is call.target and call.linked:
+                    self._unlink_unused(call, call.linked)
+            except Exception as error:
+                # These ask the object, often as another call ends, and that one must not fail in its place.
+                call.objection = error
         elif isinstance(resource, BaseObject) and claim.mode is Mode.SNAPSHOT:
             call.contents.setdefault(resource, resource.latest_content)
         self._meet(call)
@@ -189,6 +212,7 @@ class Turns:
         model = run.target
         staying = {name: value for name, value in run.overrides.items() if model.attributes[name].structural}
         if staying:
+            run.settings_before = model.latest_settings
             run.replaced_attributes = {name: model.latest_settings[name] for name in staying}
             self.set_attributes(run.number, model, staying)
         run.endless = model.is_endless(run.message, run.settings[model], run.overrides)

@@ -1,0 +1,112 @@
+"""Nothing that a plugin, a client or a sender does can end the scheduler or keep it from its other work."""
+
+import asyncio
+import select
+import socket
+import struct
+
+import pytest
+
+from fluidhost.host import Host
+from fluidhost.osc import port as port_module
+from fluidhost.osc.port import Port, open_socket
+from fluidhost.requests import CallbackClient
+from fluidml.errors import FluidError
+from fluidml.formats.files import Roots
+from fluidml.plugin import Integer, Object, Order, message
+from tests.support.daemon import PATIENCE, packet
+from tests.support.stepped import SteppedHost
+
+
+class Choosy(Object):
+    width = Integer(1, "", structural=True)
+
+    def accept(self, settings):
+        if settings["width"] == 13:
+            raise FluidError("badargs", "not 13")
+
+    @message(Order.RUN)
+    async def fit(self) -> int:
+        return self.width
+
+    @message()
+    def interrupt(self) -> None:
+        raise asyncio.CancelledError
+
+
+@pytest.fixture
+def choosy(tmp_path):
+    host = SteppedHost({"choosy": Choosy}, tmp_path)
+    host("fluid/new choosy c")
+    host("c/write saved")
+    return host
+
+
+@pytest.mark.parametrize("earlier", ["c/size", "c/read saved"])
+def test_a_run_whose_attributes_are_not_accepted_fails_alone(choosy, earlier):
+    tickets = [choosy.send(each) for each in (earlier, "c/fit @width 13", "c/fit")]
+    choosy.drain()
+    assert [ticket.code for ticket in tickets] == [None, "badargs", None]
+    assert tickets[-1].values == [1]
+
+
+def test_a_handler_may_raise_anything(choosy):
+    assert choosy.refusal("c/interrupt").code == "internal"
+
+
+def test_a_client_that_raises_does_not_hold_up_the_queue(choosy):
+    choosy.send("c/read saved")
+    choosy.send("c/size", client=CallbackClient(lambda _: 1 / 0))
+    assert choosy("c/size") == [0]
+
+
+def test_a_timer_may_be_further_off_than_the_system_can_wait(tmp_path):
+    with Host(Roots.of([tmp_path], loopback=True), types={}) as host:
+        host.call(lambda loop: loop.timers.after(1e30, print))
+        assert not host.stopped.wait(0.1)
+
+
+def bundle(*elements):
+    return b"#bundle\0" + bytes(8) + b"".join(struct.pack(">i", len(each)) + each for each in elements)
+
+
+@pytest.fixture
+def wire(host, monkeypatch):
+    """A port on the stepped host, whose time is always up, and a function that sends it packets."""
+    monkeypatch.setattr(port_module, "_BURST_SECONDS", -1)
+    with open_socket("127.0.0.1", 0) as udp, socket.socket(type=socket.SOCK_DGRAM) as sender:
+
+        def send(*packets):
+            for each in packets:
+                sender.sendto(each, udp.getsockname())
+            assert select.select([udp], [], [], PATIENCE)[0]
+
+        yield Port(udp, host.scheduler), send
+
+
+def test_passes_do_not_grow_while_a_long_bundle_is_unpacked(host, wire):
+    port, send = wire
+    send(bundle(*[packet("/fluid/ping")] * 200))
+    for _ in range(20):
+        before = host.scheduler.requests
+        port.receive()
+        host.scheduler.work()
+        assert 1 <= host.scheduler.requests - before <= 2
+    host.settle()
+    assert host.scheduler.requests == 200
+
+
+def test_empty_bundles_count_against_the_time_for_a_burst(host, wire):
+    port, send = wire
+    send(bundle(), bundle(), packet("/fluid/ping"))
+    port.receive()
+    assert host.scheduler.requests == 0
+
+
+def test_a_listener_that_raises_does_not_strand_the_rest_of_its_bundle(host, wire):
+    port, send = wire
+    host.scheduler.listeners["/imu"] = [lambda _: 1 / 0]
+    send(bundle(packet("/imu", 1.0), packet("/fluid/ping")))
+    port.receive()
+    host.settle()
+    assert (host.scheduler.requests, type(host.log.crashes.pop())) == (1, ZeroDivisionError)
