@@ -31,7 +31,7 @@ class Model(History[Content | None]):
         return content
 
     def commit(self, content: Content) -> None:
-        self.remember()
+        self.remember(kind="fit")
         self.content = content
 
     def bytes_of(self, content: Content | None) -> int:

@@ -52,16 +52,30 @@ def test_the_attributes_that_describe_the_model_go_with_it(host, change):
     assert described() == after
 
 
-def test_a_loop_of_fits_does_not_push_out_the_model_from_before_it(host):
+@pytest.mark.parametrize("slowing", [1, 0.9])
+def test_a_loop_of_fits_does_not_push_out_the_model_from_before_it(host, slowing):
     regressor(host)
     host("net/fit in out @maxiter 50")
     good = weights(host)
-    for _ in range(3 * limits.UNDO_STEPS):
+    for turn in range(3 * limits.UNDO_STEPS):
+        host("net/learnrate", 0.01 * slowing**turn)
         host("net/fit in out @maxiter 1")
     assert host("net/undo") == [limits.UNDO_STEPS - 1, 1]
     while host("net/undo")[0] > 1:
         pass
     assert weights(host) == good
+
+
+def test_a_loop_of_kmeans_fits_does_not_push_out_the_means_that_were_read(host):
+    regressor(host)
+    for request in ("fluid/new kmeans k", "k/fit in", "k/write means", "k/clear", "k/read means.json"):
+        host(request)
+    good = host.content("k")
+    for _ in range(3 * limits.UNDO_STEPS):
+        host("k/fit in @maxiter 1")
+    while host("k/undo")[0] > 3:
+        pass
+    assert host.content("k") is good
 
 
 def test_large_models_get_fewer_steps(host, monkeypatch):

@@ -162,7 +162,9 @@ class Training:
         choices, self._unpublished_choices = self._unpublished_choices, {}
         if self._undone is None:
             self._undone = owner.timeline, owner.step_back_to(self._before, choices)
-            owner.remember(self._undone[1], kind=self._recipe if self._given is None else None)
+            # A loop is still one while someone turns its rates.
+            kind = replace(self._recipe, learnrate=0.0, momentum=0.0, batchsize=1)
+            owner.remember(self._undone[1], kind=kind if self._given is None else None)
         owner.content = fitted
         if choices:
             owner.set_attributes(**choices)
