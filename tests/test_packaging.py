@@ -44,20 +44,30 @@ def repository(tmp_path):
     return folder
 
 
-@pytest.mark.parametrize("source", ["wheel", "git URL"])
-def test_the_demo_runs_once_installed(source, repository, tmp_path):
-    requirement = f"git+{repository.as_uri()}"
-    if source == "wheel":
-        run(*UV, "build", "--wheel", "--python", sys.executable, "-o", tmp_path / "dist", cwd=repository)
-        (requirement,) = (tmp_path / "dist").glob("*.whl")
+def test_the_demo_runs_once_installed_from_a_wheel_and_from_a_git_url(repository, tmp_path, monkeypatch):
     environment, elsewhere = tmp_path / "environment", tmp_path / "elsewhere"
-    elsewhere.mkdir()
-    run(*UV, "venv", "--python", sys.executable, environment, cwd=elsewhere)
-    run(*UV, "pip", "install", "--python", environment, requirement, cwd=elsewhere)
-    repository.rename(tmp_path / "gone")
     programs = environment / ("Scripts" if os.name == "nt" else "bin")
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "compiled"))
+    # Both installs need the dependencies' bytecode, which uv does not write.
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    elsewhere.mkdir()
+    run(*UV, "build", "--wheel", "--python", sys.executable, "-o", tmp_path / "dist", cwd=repository)
+    run(*UV, "venv", "--python", sys.executable, environment, cwd=elsewhere)
+    (wheel,) = (tmp_path / "dist").glob("*.whl")
 
-    place = run(programs / "python", "-c", "import fluidhost; print(fluidhost.__file__)", cwd=elsewhere)
-    assert Path(place.strip()).is_relative_to(environment)
-    assert "Result: " in run(programs / "fluidml", "demo", cwd=elsewhere)
-    assert not list(elsewhere.iterdir())
+    for requirement in (wheel, f"git+{repository.as_uri()}"):
+        run(*UV, "pip", "install", "--python", environment, requirement, cwd=elsewhere)
+        gone = repository.rename(tmp_path / "gone")
+        place = run(programs / "python", "-c", "import fluidml; print(fluidml.__file__)", cwd=elsewhere)
+        package = Path(place.strip()).parent
+        assert package.is_relative_to(environment)
+        # Numba may go by a source's date. With equal dates, the second install loads what the first compiled.
+        for source in package.rglob("*.py"):
+            os.utime(source, (1e9, 1e9))
+
+        assert "Result: " in run(programs / "fluidml", "demo", cwd=elsewhere)
+        assert not list(elsewhere.iterdir())
+
+        run(*UV, "pip", "uninstall", "--python", environment, "fluidml-osc", cwd=elsewhere)
+        assert not (package / "__init__.py").exists()
+        gone.rename(repository)
