@@ -6,6 +6,7 @@ import os
 import re
 import stat
 import sys
+import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,6 +25,9 @@ _MAX_VOLUME = re.compile(r"([^/:]+):(/.*)", re.DOTALL)
 _HIDDEN_BY_SYSTEM = {"darwin": "library", "win32": "appdata"}
 # iCloud Drive and Dropbox, which Save dialogs show, live inside the hidden Library folder.
 _CLOUD_FOLDERS = {("library", "mobile documents"), ("library", "cloudstorage")}
+_TEMPORARY = re.compile(r"\.fluidml-[0-9a-f]{16}\.tmp")
+# No write stands still this long, so whatever made such a file is dead.
+_ABANDONED_SECONDS = 3600
 _PLAIN_WORDS = {
     errno.ENOSPC: "the disk is full",
     errno.EDQUOT: "your disk quota is used up",
@@ -183,6 +187,7 @@ class UserFile:
                 raise FluidError(
                     "file", f"cannot write {self}: it is read-only. Unlock it, or use another name."
                 )
+            _remove_abandoned(real.parent)
             _replace(real, data, old)
 
     def _confined(self) -> Path:
@@ -218,6 +223,15 @@ class UserFile:
             if verb == "read" and error.errno == errno.ENOENT and self.suffix_added:
                 cause += f" ({self.suffix} is added to a name that does not end in {', '.join(SETS)})"
             raise FluidError("file", f"cannot {verb} {self}: {cause}") from None
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """A kill in the middle of a write leaves its temporary file."""
+    with contextlib.suppress(OSError):
+        for name in filter(_TEMPORARY.fullmatch, os.listdir(folder)):
+            with contextlib.suppress(OSError):
+                if time.time() - (folder / name).lstat().st_mtime > _ABANDONED_SECONDS:
+                    (folder / name).unlink()
 
 
 def _replace(path: Path, data: bytes, old: os.stat_result | None) -> None:

@@ -218,6 +218,16 @@ def test_a_full_disk_leaves_the_old_file_and_no_litter(file, tmp_path, monkeypat
     assert target.read_bytes(JSON) == b"old" and os.listdir(tmp_path) == ["a.json"]
 
 
+def test_a_write_removes_what_a_killed_write_left_long_ago_and_nothing_else(file, tmp_path):
+    abandoned, under_way = (f".fluidml-{digit * 16}.tmp" for digit in "0a")
+    for name in (abandoned, under_way, ".fluidml-notes.tmp"):
+        (tmp_path / name).write_text("half")
+        if name != under_way:
+            os.utime(tmp_path / name, (1e9, 1e9))
+    file("a.json", "old").write_bytes(b"new", JSON)
+    assert sorted(os.listdir(tmp_path)) == [under_way, ".fluidml-notes.tmp", "a.json"]
+
+
 @posix_only
 def test_death_in_the_middle_of_a_write_leaves_the_old_file(file, tmp_path):
     target = file("a.json", "old")
