@@ -157,6 +157,7 @@ class Device(Object):
     """Like a type whose attribute opens a port."""
 
     port = Integer(0, "What to open.")
+    gain = Integer(0, "How loud.")
 
 
 class UnpluggedDevice(Device):
@@ -165,6 +166,14 @@ class UnpluggedDevice(Device):
     def accept(self, settings):
         if settings["port"] == 5:
             raise FluidError("denied", "port 5 is in use")
+
+
+class StricterDevice(Device):
+    type_name = "device"
+
+    def accept(self, settings):
+        if settings["port"] == 5:
+            raise FluidError("badargs", "port 5 is not supported")
 
 
 def _fail(*_):

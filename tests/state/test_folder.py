@@ -8,7 +8,8 @@ import subprocess
 import sys
 from configparser import ConfigParser
 from contextlib import closing
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
+from unittest.mock import Mock
 
 import psutil
 import pytest
@@ -16,6 +17,8 @@ import pytest
 from fluidhost.cli import serve
 from fluidhost.state import StateFolder
 from fluidhost.state.restore import read_all
+from fluidhost.state.store import Store, uri_of
+from fluidhost.state.writer import refresh_copy
 from fluidml.errors import FluidError
 from tests.state.support import running
 from tests.support.daemon import Daemon
@@ -106,6 +109,23 @@ def test_a_newer_folder_is_refused_untouched_even_with_fallback(saved):
         execute(saved / name, "PRAGMA user_version = 2")
     for fallback in (False, True):
         assert "newer fluidml (format 2; this one reads 1)" in refusal(saved, fallback=fallback)
+
+
+def test_a_backup_without_its_lock_is_refused_untouched(saved):
+    (saved / "lock").unlink()
+    DAMAGE["one letter"](saved / "state.sqlite")
+    assert "is damaged" in refusal(saved)
+
+
+def test_a_windows_share_is_named_as_sqlite_wants():
+    assert uri_of(PureWindowsPath(r"\\nas\art\a #1.sqlite")) == "file:////nas/art/a%20%231.sqlite"
+    assert uri_of(PureWindowsPath(r"C:\art\a.sqlite")) == "file:///C:/art/a.sqlite"
+
+
+def test_a_copy_that_runs_out_of_memory_is_only_logged(saved, monkeypatch, caplog):
+    monkeypatch.setattr(Store, "catch_up_with", Mock(side_effect=MemoryError))
+    refresh_copy(saved / "state.sqlite", saved / "last-good.sqlite")
+    assert "could not be updated: MemoryError" in caplog.text
 
 
 def test_a_damaged_copy_is_made_again(saved):

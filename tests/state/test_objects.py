@@ -4,11 +4,12 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing
+from queue import SimpleQueue
 
 import numpy as np
 import pytest
 
-from fluidhost.state import StateFolder, store
+from fluidhost.state import StateFolder, keeper, store
 from fluidml.errors import FluidError
 from fluidml.tables import PointTable
 from tests.state.support import (
@@ -16,12 +17,15 @@ from tests.state.support import (
     Holder,
     Matrix,
     Notes,
+    NotesFormat,
     Session,
+    StricterDevice,
     UnpluggedDevice,
     blobs_in,
     new_host,
     running,
 )
+from tests.support.daemon import PATIENCE
 
 
 def put(session, name, content):
@@ -174,17 +178,49 @@ def test_a_missing_type_is_kept_even_if_its_name_is_used_meanwhile(folder, caplo
             assert (third.content("b.kept1"), third("a/title")) == (("b",), ["set list"])
 
 
-def test_attributes_that_are_refused_at_a_start_are_kept_until_others_are_set(folder, caplog):
+def test_an_object_whose_port_is_taken_shows_its_attributes_and_loses_none(folder, caplog):
     with running(folder, Device) as first:
-        first("fluid/new device kept @port 5")
-        first("fluid/new device changed @port 5")
+        first("fluid/new device kept @port 5 @gain 2")
+        first("fluid/new device moved @port 5 @gain 3")
     with running(folder, UnpluggedDevice) as second:
-        assert second("kept/port") == [0]
+        assert second("kept/port") + second("kept/gain") == [5, 2]
+        with pytest.raises(FluidError, match="port 5 is in use"):
+            second("kept/gain 9")
         second("kept/clear")
-        second("changed/port 6")
+        second("moved/port 6")
     assert "port 5 is in use" in caplog.text
     with running(folder, Device) as third:
-        assert third("kept/port") + third("changed/port") == [5, 6]
+        assert third("kept/print") == ["device kept: @port 5 @gain 2"]
+        assert third("moved/print") == ["device moved: @port 6 @gain 3"]
+
+
+def test_a_value_that_is_no_longer_valid_is_kept_until_it_is_changed_and_costs_no_other(folder):
+    with running(folder, Device) as first:
+        first("fluid/new device kept @port 5 @gain 2")
+        first("fluid/new device moved @port 5 @gain 3")
+    with running(folder, StricterDevice) as second:
+        assert second("kept/port") + second("kept/gain") == [0, 2]
+        second("kept/gain 9")
+        second("moved/port 6")
+    with running(folder, Device) as third:
+        assert third("kept/print") == ["device kept: @port 5 @gain 9"]
+        assert third("moved/print") == ["device moved: @port 6 @gain 3"]
+
+
+def test_a_save_that_failed_once_is_tried_again_with_no_further_request(folder, monkeypatch):
+    attempts, dump = SimpleQueue(), NotesFormat.dump
+
+    def dump_but_for_the_first_time(*arguments):
+        monkeypatch.setattr(NotesFormat, "dump", lambda *each: attempts.put(each[1]) or dump(*each))
+        raise MemoryError
+
+    monkeypatch.setattr(keeper, "_REFUSED_RETRY_SECONDS", 0)
+    with running(folder, Notes) as session:
+        session("fluid/new notes n")
+        session("fluid/sync")
+        monkeypatch.setattr(NotesFormat, "dump", dump_but_for_the_first_time)
+        session("n/note encore")
+        assert attempts.get(timeout=PATIENCE) == ("encore",)
 
 
 def test_a_folder_can_join_and_leave_a_host_that_is_running(folder, tmp_path):

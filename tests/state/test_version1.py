@@ -1,9 +1,11 @@
-"""A folder that format 1 wrote. Every release must read it, so it is never made again."""
+"""Folders that format 1 wrote. Every release must read them, so they are never made again."""
 
 import hashlib
+import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.state.support import Notes, running
@@ -47,3 +49,20 @@ def test_its_unknown_type_outlasts_a_daemon_that_lacks_it(old):
         without("fluid/free empty")
     with running(old, Notes) as session:
         assert (session.content("setlist"), session("setlist/title")) == (("encore",), ["first half"])
+
+
+def plain(answer):
+    return [atom for each in answer for atom in np.atleast_1d(each).tolist()]
+
+
+def test_every_type_answers_as_it_did_and_autofit_and_follow_go_on(folder, caplog):
+    shutil.copytree(Path(__file__).parent / "version1-every-type", folder)
+    with running(folder, core=None) as session:
+        for request, answer in json.loads((folder / "answers.json").read_bytes()).items():
+            assert plain(session(request)) == pytest.approx(answer, abs=1e-5), request
+        assert session.resumed == [("auto", "autofit"), ("follower", "fit")]
+        session("auto/resume")
+        assert session.result(None)[2] in ("done", "early", "target")
+        session("follower/stop")
+        assert session.result(None)[2] == "stopped"
+    assert not [text for text in caplog.messages if "its stored" in text or "stay" in text]

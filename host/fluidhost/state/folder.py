@@ -48,7 +48,11 @@ class StateFolder:
         try:
             with ExitStack() as cleanup:
                 self.path.mkdir(parents=True, exist_ok=True)
-                self._lock(cleanup.enter_context((self.path / "lock").open("ab")))
+                lock = self.path / "lock"
+                if not lock.exists() and (self._file.exists() or self._copy.exists()):
+                    # A backup may lack the lock, and one that is refused must not gain it.
+                    self._problems()
+                self._lock(cleanup.enter_context(lock.open("ab")))
                 self._make_ready()
                 self._cleanup = cleanup.pop_all()
         except (OSError, sqlite3.Error) as error:
@@ -111,25 +115,33 @@ class StateFolder:
     def _make_ready(self) -> None:
         if not self._file.exists() and not self._copy.exists():
             create(self._file)
-        problem, copy_problem = _problem_with(self._file), _problem_with(self._copy)
+        problem, copy_problem = self._problems()
         if problem:
-            self._fall_back(f"{self._file} {problem}", copy_problem)
+            self._fall_back(problem)
         elif copy_problem and self._copy.exists():
             logger.warning("%s %s, and is made again", self._copy, copy_problem)
             self._copy.unlink()
         refresh_copy(self._file, self._copy)
 
-    def _fall_back(self, problem: str, copy_problem: str | None) -> None:
-        if copy_problem:
+    def _problems(self) -> tuple[str | None, str | None]:
+        """What is wrong with the file and with its copy. Raises if that rules out a start."""
+        problem, copy_problem = _problem_with(self._file), _problem_with(self._copy)
+        if problem and copy_problem:
+            both = f"{self._file} {problem}, and its last good copy {copy_problem}"
             remedy = "Restore the folder from a backup, or choose another."
-            raise FluidError(
-                "file", f"{problem}, and its last good copy {copy_problem}. Nothing was changed. {remedy}"
-            )
-        copied = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(self._copy.stat().st_mtime))
-        if not self._fallback:
-            remedy = f"--state-fallback starts from the last good copy, of {copied}."
-            raise FluidError("file", f"{problem}. Nothing was changed. {remedy}")
-        logger.warning("%s; starting from the last good copy, of %s", problem, copied)
+            raise FluidError("file", f"{both}. Nothing was changed. {remedy}")
+        if problem and not self._fallback:
+            remedy = f"--state-fallback starts from the last good copy, of {self._copied_at()}."
+            raise FluidError("file", f"{self._file} {problem}. Nothing was changed. {remedy}")
+        return problem, copy_problem
+
+    def _copied_at(self) -> str:
+        return time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(self._copy.stat().st_mtime))
+
+    def _fall_back(self, problem: str) -> None:
+        logger.warning(
+            "%s %s; starting from the last good copy, of %s", self._file, problem, self._copied_at()
+        )
         if leftovers := [each for each in (self._file, journal_of(self._file)) if each.exists()]:
             aside = Path(tempfile.mkdtemp(prefix=time.strftime("set-aside-%Y%m%d-"), dir=self.path))
             for each in leftovers:

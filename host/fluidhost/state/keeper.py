@@ -16,6 +16,8 @@ from fluidml.plugin import Object, Signal, wait_for
 # With the save before it and its own, an edit is on disk well within a second.
 _GATHERING_SECONDS = 0.2
 _RETRY_SECONDS = 1.0
+# An object that could not be saved may only have lost its child process, but each attempt can be costly.
+_REFUSED_RETRY_SECONDS = 10.0
 _CHECKPOINT_SECONDS = (2.0, 60.0)
 # A model so large, or a disk so slow, that checkpoints would take over a tenth of the time gets fewer.
 _TRAINING_PER_SAVING = 10
@@ -29,7 +31,7 @@ class Keeper:
         self._new_ids = count(first_id)
         self.ids: dict[Object[Any], int] = {}
         self.unapplied: dict[Object[Any], Attributes] = {}
-        """Stored attributes that an object did not take. They are kept until its own values change."""
+        """Stored attributes that an object did not take. Each is kept until its own value changes."""
         self._footings: dict[Object[Any], Footing] = {}
         self._changed: dict[Object[Any], None] = {}
         self._saving: dict[Object[Any], None] = {}
@@ -38,6 +40,7 @@ class Keeper:
         self._begun = self._ended = self._awaited = 0
         self._save_ended = Signal()
         self._timer: int | None = None
+        self._refused_timer: int | None = None
         self._attached = False
 
     def attach(self) -> None:
@@ -53,7 +56,7 @@ class Keeper:
             self._loop.checkpoint_seconds = None
             self._loop.on_change.remove(self.note)
             self._loop.before_sync.remove(self._flush)
-            self._cancel_timer()
+            self._cancel_timers()
             self._changed |= self._saving
             self._writer.submit(self._take_batch(), report)
             self._save_ended.fire()
@@ -98,13 +101,14 @@ class Keeper:
     def _id_of(self, each: Object[Any]) -> int | None:
         return self.ids.get(each) if self._is_kept(each) else None
 
-    def _cancel_timer(self) -> None:
-        if self._timer is not None:
-            self._loop.timers.cancel(self._timer)
-            self._timer = None
+    def _cancel_timers(self) -> None:
+        for ticket in (self._timer, self._refused_timer):
+            if ticket is not None:
+                self._loop.timers.cancel(ticket)
+        self._timer = self._refused_timer = None
 
     def _begin_save(self) -> None:
-        self._cancel_timer()
+        self._cancel_timers()
         if self._attached and self._begun == self._ended:
             self._writer.submit(self._take_batch(), partial(_hand_back, self._loop.post, self._end_save))
             self._begun += 1
@@ -134,9 +138,13 @@ class Keeper:
                 self._footings[each] = Footing.of(footing.run, now)
 
     def _attributes(self, each: Object[Any]) -> Attributes:
-        if each in self.unapplied and self.unapplied[each].values != each.latest_settings:
-            del self.unapplied[each]
-        return self.unapplied.get(each) or Attributes(each.latest_settings, {})
+        now = each.latest_settings
+        if each not in self.unapplied:
+            return Attributes(now, {})
+        before, stored = self.unapplied[each]
+        left = {name: atoms for name, atoms in stored.items() if before.get(name) == now.get(name)}
+        self.unapplied[each] = Attributes(now, left)
+        return self.unapplied[each]
 
     def _end_save(self, result: Result) -> None:
         if not self._attached:
@@ -154,6 +162,8 @@ class Keeper:
         elif self._changed:
             delay = _RETRY_SECONDS if result.disk_problem else max(0, _GATHERING_SECONDS - result.seconds)
             self._timer = self._loop.timers.after(delay, self._begin_save)
+        elif self._refused:
+            self._refused_timer = self._loop.timers.after(_REFUSED_RETRY_SECONDS, self._begin_save)
 
     def _settle(self, saved: dict[Object[Any], None], result: Result) -> None:
         refused = {each: result.refused[self.ids[each]] for each in saved if self.ids[each] in result.refused}

@@ -1,7 +1,6 @@
 """Bringing stored objects and runs back. Whatever cannot come back is logged, and stays in the folder."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,6 +12,7 @@ from fluidhost.requests import CallbackClient, Client, Reply, Request
 from fluidhost.scheduler.calls import Call
 from fluidhost.scheduler.directory import Directory
 from fluidhost.state import blobs
+from fluidhost.state.attributes import apply, settings_of, values_of
 from fluidhost.state.contents import ContentReader
 from fluidhost.state.keeper import Keeper
 from fluidhost.state.records import (
@@ -28,7 +28,7 @@ from fluidhost.state.store import Store
 from fluidhost.state.writer import OnDisk
 from fluidml import limits
 from fluidml.errors import FluidError
-from fluidml.plugin import Object, Settings
+from fluidml.plugin import Object
 
 
 class Stored(NamedTuple):
@@ -75,8 +75,8 @@ def restore(
             loop.log.crash(f'as "{name}" was restored; it stays in the state folder', error)
     for id, each in made.items():
         keeper.ids[each] = id
-        if not _set_attributes(loop, each, records[id].attributes):
-            keeper.unapplied[each] = Attributes(each.latest_settings, records[id].attributes.atoms)
+        if left := apply(loop, each, records[id].attributes):
+            keeper.unapplied[each] = Attributes(each.latest_settings, left)
         each.paused = records[id].paused
     keeper.attach()
     for each in (*earlier, *(each for id, each in made.items() if each.name != records[id].name)):
@@ -116,41 +116,10 @@ def _make(loop: Loop, name: str, owner: ObjectType, content: Any) -> Object[Any]
     return made
 
 
-def _values(owner: ObjectType, stored: Attributes) -> dict[str, Any]:
-    """Those that this release of the type still takes."""
-    values = {}
-    for name, atoms in stored.atoms.items():
-        if attribute := owner.attributes.get(name):
-            with suppress(FluidError):
-                is_default = atoms == attribute.atoms(attribute.default)
-                values[name] = attribute.default if is_default else attribute.parse(atoms)
-    return values
-
-
-def _set_attributes(loop: Loop, made: Object[Any], stored: Attributes) -> bool:
-    """False unless it took them all."""
-    kept = "They stay in the state folder, for the next start, unless you set an attribute."
-    try:
-        values = _values(type(made), stored)
-        made.set_attributes(**values)
-    except Exception as error:
-        loop.log.warning(
-            f'"{made.name}" has its default attributes, as it refused the stored ones: {error}. {kept}'
-        )
-        return False
-    if left := sorted(stored.atoms.keys() - values.keys()):
-        loop.log.warning(f'"{made.name}" does not take the stored values of {", ".join(left)}. {kept}')
-    return not left
-
-
-def _settings(owner: ObjectType, stored: Attributes) -> Settings:
-    return Settings({name: each.default for name, each in owner.attributes.items()} | _values(owner, stored))
-
-
 def _stand_in(loop: Loop, source: Source) -> Object[Any]:
     """For a set that was freed or temporary. Only the run knows of it."""
     made = _make(loop, source.name, source.type, source.content)
-    made.latest_settings = _settings(source.type, source.attributes)
+    made.latest_settings = settings_of(source.type, source.attributes)
     return made
 
 
@@ -168,10 +137,10 @@ def _call_for(
         used = made[source.id] if source.id is not None and source.id in made else _stand_in(loop, source)
         directory.objects[source.name] = used
         call.contents[used] = source.content
-        call.settings[used] = _settings(source.type, source.attributes)
+        call.settings[used] = settings_of(source.type, source.attributes)
     call.bind_options()
     call.args = call.message.parse(request.args, call)
-    call.settings[target] = _settings(type(target), run.attributes)
+    call.settings[target] = settings_of(type(target), run.attributes)
     call.checkpoint = run.checkpoint
     return call
 
@@ -179,7 +148,7 @@ def _call_for(
 def _resume(loop: Loop, target: Object[Any], call: Call, run: RunRecord) -> None:
     before = target.latest_settings
     loop.admit(call)
-    call.replaced_attributes = _values(type(target), run.replaced_attributes)
+    call.replaced_attributes = values_of(type(target), run.replaced_attributes)
     # A shape given with the request has just been set on the object again, where it may since have changed.
     if since := {
         name: before[name] for name in call.overrides if before[name] != target.latest_settings[name]

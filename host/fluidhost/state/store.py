@@ -5,11 +5,10 @@ So a save writes only the blobs that are new, and every byte can be checked agai
 
 import os
 import sqlite3
-import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from hashlib import sha256
-from pathlib import Path
+from pathlib import Path, PurePath
 from struct import Struct
 from typing import Self
 
@@ -43,7 +42,7 @@ class Store:
     """Belongs to the thread that opened it."""
 
     def __init__(self, path: Path) -> None:
-        self._database = sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True, isolation_level=None)
+        self._database = sqlite3.connect(f"{uri_of(path)}?mode=rw", uri=True, isolation_level=None)
         self._replaced: list[str] = []
         try:
             self._database.executescript(_SETTINGS)
@@ -161,6 +160,12 @@ class Store:
                 self._database.execute("DELETE FROM blobs WHERE digest = ?", (digest,))
 
 
+def uri_of(path: PurePath) -> str:
+    """SQLite refuses a host in a URI, so a Windows share goes into the path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
+
+
 def journal_of(path: Path) -> Path:
     return path.with_name(f"{path.name}-journal")
 
@@ -181,7 +186,8 @@ def create(path: Path, like: Path | None = None) -> None:
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
-    if sys.platform != "win32":
+    # Windows cannot open a folder, and some shared drives cannot flush one.
+    with suppress(OSError):
         folder = os.open(path.parent, os.O_RDONLY)
         try:
             os.fsync(folder)

@@ -137,7 +137,8 @@ def refresh_copy(path: Path, copy: Path) -> None:
             store.catch_up_with(source)
             source.shrink()
             store.shrink()
-    except (OSError, sqlite3.Error) as error:
-        logger.warning("the last good copy in %s could not be updated: %s", copy.parent, error)
     except UnusableError as error:
         logger.error("%s %s, so the last good copy stays as it was", path, error)
+    except Exception as error:
+        # Also a lack of memory: if the writer's thread ended, nothing would be saved again.
+        logger.warning("the last good copy in %s could not be updated: %r", copy.parent, error)

@@ -2,28 +2,38 @@
 
 import socket
 import struct
+import sys
+from argparse import Namespace
 from contextlib import closing
+from ipaddress import ip_network
+from queue import SimpleQueue
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 from pythonosc.osc_message import OscMessage
 
+from fluidhost import daemon as daemon_module
 from fluidhost.host import Host, Reach
+from fluidhost.objects import endpoints
 from fluidhost.objects.endpoints import Destination, Outlet, numeric_host
 from fluidhost.objects.route import Route
+from fluidhost.registry import installed_types
 from fluidhost.requests import CallbackClient, Request
+from fluidhost.state import attributes
 from fluidml.errors import FluidError
 from fluidml.formats.files import Roots
 from fluidml.plugin import Object, Order, Point, Values, message, wait_for
+from tests.state.support import Session, running
 from tests.support.daemon import PATIENCE, Daemon, packet
 
 
 class Gear:
     """A sensor and a synth."""
 
-    def __init__(self):
+    def __init__(self, host="127.0.0.1", port=0):
         self.socket = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
-        self.socket.bind(("127.0.0.1", 0))
+        self.socket.bind((host, port))
         self.socket.settimeout(PATIENCE)
         self.port = self.socket.getsockname()[1]
 
@@ -188,3 +198,93 @@ def test_it_comes_back_from_the_state_folder_though_made_before_its_model(gear, 
     with Daemon(tmp_path, *flags):
         gear.send(port, "/wek/inputs", 0.9)
         assert gear.hear() == ["/wek/outputs", 2.0]
+
+
+def echoing_route(session, *words):
+    for each in (
+        "fluid/new dataset x",
+        "x/append 0",
+        "x/append 1",
+        "fluid/new normalize scale",
+        "scale/fit x",
+    ):
+        session(each)
+    session("fluid/new route r @model scale", *words)
+
+
+def test_it_plays_once_a_port_that_was_taken_at_a_restart_is_free(gear, tmp_path, monkeypatch):
+    monkeypatch.setattr(attributes, "RETRY_SECONDS", 0.01)
+    port, opened, real = free_port(), SimpleQueue(), endpoints.open_socket
+
+    def noted(*address):
+        try:
+            return real(*address)
+        finally:
+            opened.put(address)
+
+    with running(tmp_path / "state", Route, core=("dataset", "normalize")) as first:
+        echoing_route(first, "@port", port, "@to", gear.port)
+        first("fluid/new route freed @port", free := free_port())
+    monkeypatch.setattr(endpoints, "open_socket", noted)
+    squatters = [Gear(port=each).socket for each in (port, free)]
+    with running(tmp_path / "state", Route, core=("dataset", "normalize")) as second:
+        for _ in range(6):
+            opened.get(timeout=PATIENCE)
+        assert second("r/port") + second("r/to") == [port, gear.port, "/wek/outputs"]
+        second("fluid/free freed")
+        for each in squatters:
+            each.close()
+        while second.host.call(lambda loop: loop.seconds_until_work()) is not None:
+            second("fluid/sync")
+        gear.send(port, "/wek/inputs", 0.25)
+        assert gear.hear() == ["/wek/outputs", 0.25]
+        Gear(port=free).socket.close()
+
+
+class Disguised(socket.socket):
+    """A loopback socket that gives the sender of each packet as the next of `senders`."""
+
+    def recvfrom(self, size):
+        return super().recvfrom(size)[0], (self.senders.pop(0), 9000)
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="macOS has no loopback address but 127.0.0.1")
+def test_it_hears_only_senders_within_allow_and_sends_to_a_send_to_host(gear, tmp_path, monkeypatch):
+    disguised = Disguised(socket.AF_INET, socket.SOCK_DGRAM)
+    disguised.bind(("127.0.0.1", 0))
+    disguised.setblocking(False)
+    disguised.senders = ["192.0.2.200", "192.0.2.5", "127.0.0.1"]
+    monkeypatch.setattr(endpoints, "open_socket", lambda *_: disguised)
+    synth, port = Gear("127.0.0.2"), disguised.getsockname()[1]
+    reach = Reach(allowed=(ip_network("192.0.2.0/28"),), send_to={"synth": "127.0.0.2"})
+    types = {name: installed_types()[name] for name in ("dataset", "normalize", "route")}
+    with synth.socket, Host(Roots.of([tmp_path], loopback=True), types=types, reach=reach) as host:
+        session = Session(host)
+        echoing_route(session, "@port", port, "@to synth", synth.port)
+        for value in (0.25, 0.5, 0.75):
+            gear.send(port, "/wek/inputs", value)
+        assert [synth.hear()[1] for _ in range(2)] == [0.5, 0.75]
+        assert session("r/status") == [2, 2, 0, 0]
+
+
+def test_only_the_hosts_of_send_to_may_be_named_beyond_loopback():
+    reach = Reach(send_to={"synth": "192.0.2.20"})
+    assert numeric_host("synth", reach) == numeric_host("192.0.2.20", reach) == "192.0.2.20"
+    with pytest.raises(FluidError, match=r"--send-to 192\.0\.2\.21"):
+        numeric_host("192.0.2.21", reach)
+
+
+@pytest.mark.parametrize(
+    ("address", "allow", "start"),
+    [
+        ("127.0.0.1", [], None),
+        ("::1", [], None),
+        ("0.0.0.0", [], "anyone who reaches this port controls the daemon"),
+        ("192.0.2.1", [ip_network("192.0.2.0/24")], "anyone within --allow who reaches this port controls"),
+    ],
+)
+def test_binding_beyond_loopback_warns(address, allow, start, monkeypatch, caplog):
+    monkeypatch.setattr(daemon_module, "open_socket", lambda *bound: Mock(getsockname=lambda: bound))
+    daemon_module._bound_socket(Namespace(bind=address, port=7770, reply_port=0, allow=allow))
+    assert [text[: len(start or "")] for text in caplog.messages] == ([start] if start else [])
+    assert ("--allow CIDR narrows" in caplog.text) == (address == "0.0.0.0")
