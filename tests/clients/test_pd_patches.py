@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.pd import default_port, library, pd  # noqa: F401
 from tools.generate.__main__ import own_types
-from tools.generate.pd import demonstrations, examples, help
+from tools.generate.pd import examples, help
 
 SIGNAL = Path(__file__).parents[1] / "reference" / "signal.wav"
 
@@ -44,7 +44,8 @@ def test_every_help_patch_opens_with_no_error_and_its_steps_are_answered(pd, lib
     sound = shutil.copy(SIGNAL, pd.folder / "sounds" / "tones")
     chosen = {"openpanel": sound, "openpanel 1": pd.folder / "sounds", "savepanel": pd.folder / "saved"}
     for name, declared in types.items():
-        steps = demonstrations.steps(declared, types)
+        steps = help.steps_of(declared, types)
+        assert any(step.text.startswith("autofit") for step in steps) == ("autofit" in declared.messages)
         window = Window(
             pd,
             library / f"fluidml.{name}-help.pd",
@@ -63,6 +64,11 @@ def test_every_help_patch_opens_with_no_error_and_its_steps_are_answered(pd, lib
         pd.send(f"pd-{window.file} menuclose 1")
         pd.console.clear()
         pd.heard.clear()
+
+
+def test_an_example_saved_elsewhere_still_finds_its_boxes(pd, library):
+    pd.open(Path(shutil.copy(library / "examples" / "2-classifier.pd", pd.folder)))
+    assert pd.complaints() == []
 
 
 def test_the_pad_plays_the_sounds_that_were_recorded(pd, library, osc):

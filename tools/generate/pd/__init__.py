@@ -14,6 +14,7 @@ def files(types: Types) -> Mapping[str, str]:
         "internal/fluidml.connection": connection.CONNECTION,
         "internal/fluidml.count": parts.COUNT,
         "internal/fluidml.drip": parts.DRIP,
+        "internal/fluidml.lower": parts.LOWER,
         "internal/fluidml.options": parts.OPTIONS,
         "internal/fluidml.rule": parts.RULE,
         "internal/fluidml.start": parts.START,

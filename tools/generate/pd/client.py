@@ -1,4 +1,4 @@
-"""The inside of every object. Its arguments are its type's table of rules (see `objects.py`) and the type."""
+"""The inside of every object. Its arguments are its type's table of rules (see `_rules.py`) and the type."""
 
 from tools.generate.pd.canvas import circuit
 
@@ -60,7 +60,10 @@ _REMEMBER = circuit(
 _REQUEST = circuit(
     "Takes a message apart. A point query is dropped while the daemon is missing: its answer would come too late.",
     """
-    [r $0-in] > given=[t a b] > local=[route bang name toarrays]:3 > [list] > cut=[list split 1] > head=[t b l b]
+    [r $0-in] > given=[t a b] > local=[route bang name toarrays]:3 > [list] > cut=[list split 1] > word
+    word=[route symbol] > [fluidml.lower] > head=[t b l b]
+    word:1 > {numbers need a message in front: use [list prepend predictpoint] or the like} > refuse
+    refuse=[list] > [fudiformat -u] > [list tosymbol] > [list prepend list badargs] > [s $0-refuse]
     given:1 > [s $0-start]
     local > tell=[t b] > name=[list] > [list prepend name] > [s $0-out]
     local:1 > tell
@@ -70,7 +73,12 @@ _REQUEST = circuit(
     parts:1 > [s $0-options]
     head:2 > [s $0-context]
     head:1 > [s $0-message]
-    head > arguments > live=[fluidml.rule $1 live $0-message] > ask=[t l b] > there=[spigot] > next=[s $0-path]
+    head > arguments > habit=[fluidml.rule $1 instead $0-message]
+    habit:1 > [fudiformat -u] > [list tosymbol] > [list prepend nomessage] > named=[list prepend] > [s $0-refuse]
+    head:1 > 1:named
+    [r $0-refuse] > refusal=[t l l] > [list prepend error] > [s $0-event]
+    refusal:1 > [list split 2]:1 > [list trim] > [print fluidml error]
+    habit:2 > live=[fluidml.rule $1 live $0-message] > ask=[t l b] > there=[spigot] > next=[s $0-path]
     ask:1 > [v fluidml-missing] > [== 0] > 1:there
     live:2 > next
     """,

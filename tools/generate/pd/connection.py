@@ -199,10 +199,15 @@ _DELIVER = circuit(
     id:1 > context > context_to
     id > body
     both:1 > console
-    console=[list trim] > shown=[route error warning] > [list] > [list split 1]:1 > [list trim] > meant
+    console=[list trim] > shown=[route error warning] > [list] > failure=[t l l]
+    failure:1 > [list split 1]:1 > [list trim] > meant
     meant=[route cancelled]:1 > [list] > error=[t l l] > code
     error:1 > [list split 1]:1 > [list trim] > complain=[print fluidml error]
     code=[list trim] > [route noobject] > hint
+    failure > [list trim] > files=[route read write process] > denied=[route denied] > elsewhere > complain
+    files:1 > denied
+    files:2 > denied
+    elsewhere={a relative path starts at the patch: save the patch in a folder of yours or give a path like ~/name}
     hint={in Pd an object is made by a box with its name: [fluidml.TYPE name]} > complain
     shown:1 > [print fluidml warning]
     """,

@@ -31,8 +31,10 @@ def _words(values: tuple[float, ...]) -> str:
 
 def _page(title: str, about: str, height: int) -> tuple[Canvas, int]:
     canvas, y = page(title, about, 980, height)
-    canvas.declarations.append("-path ..")
-    canvas.put(20, height - 34, "[declare -path ..]")
+    # The others find the installed library from a copy that was saved elsewhere.
+    paths = "-path .. -path fluidml -path fluidml/examples"
+    canvas.declarations.append(paths)
+    canvas.put(20, height - 26, f"[declare {paths}]")
     return canvas, y
 
 

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from fluidhost.registry import Types
 from fluidml.plugin.messages import Message
+from tools.generate import _demonstrations as demo
 from tools.generate._declarations import own_messages, summary
-from tools.generate.pd import demonstrations as demo
+from tools.generate._rules import Declared, is_listing, point_position, table
 from tools.generate.pd.canvas import Canvas, height_of
-from tools.generate.pd.objects import Declared, is_listing, point_position, table
 from tools.generate.pd.widgets import button, page, readout
 
 _WIDTH = 900
@@ -15,7 +15,12 @@ _TALLEST = 680
 _COMMENTS_AT = 400
 _COMMENT_WIDTH = 66
 _ROWS = "Each row comes out after the word row, and the total comes last."
+_AUTOFIT = (
+    "Or let it choose the attributes from the data. Start here with your own data: with the default attributes, "
+    "fit often learns poorly."
+)
 _BASICS = (
+    "Put [declare -path fluidml] in your own patch, so that Pd finds these objects.",
     "The first argument is the object's name, by which other objects' messages refer to it. Boxes with the same name "
     "share one object, which stays in the daemon when the patch closes. One with no name, or with -temporary 1, is "
     "freed when its last box closes. Send name to get the name.",
@@ -23,6 +28,8 @@ _BASICS = (
     "reads it. After a message's arguments, -attribute value holds for that message alone.",
     "Replies come out on the left a moment later, under the message's own name: use [route]. Messages take effect in "
     "the order in which they were sent, so there is no need to wait for one before sending the next.",
+    "Point queries such as predictpoint are the exception: they answer at once, from the model as it is. To follow "
+    "a fit or a read, send them after its reply or add -wait 1 at the end.",
     "Events and errors come out on the right. Errors also go to Pd's console.",
     "A point is a list of numbers or the name of an array. Where the reply is a point, a second array can take it.",
     "A relative path starts at the folder of the patch.",
@@ -172,15 +179,21 @@ def _place_object(canvas: Canvas, y: int, box: str, steps: int) -> int:
     return y + 146
 
 
-def help_patch(declared: Declared, types: Types) -> Canvas:
-    name = declared.type_name
-    canvas, y = page(f"fluidml.{name}", f"{summary(declared)} Click the steps from the top.", _WIDTH, 0)
-    steps = demo.steps(declared, types)
+def steps_of(declared: Declared, types: Types) -> list[demo.Step]:
     listings = {name for name, each in declared.messages.items() if is_listing(each)}
     steps = [
         each._replace(doc=f"Fetch the whole set. {_ROWS}") if each.text in listings else each
-        for each in steps
+        for each in demo.steps(declared, types)
     ]
+    if "autofit" in declared.messages and not any(each.text.startswith("autofit") for each in steps):
+        steps.insert(1, demo.Step(demo.example(declared.messages["autofit"]), _AUTOFIT))
+    return steps
+
+
+def help_patch(declared: Declared, types: Types) -> Canvas:
+    name = declared.type_name
+    canvas, y = page(f"fluidml.{name}", f"{summary(declared)} Click the steps from the top.", _WIDTH, 0)
+    steps = steps_of(declared, types)
     y = _place_steps(canvas, y, steps)
     canvas.put(200, y - 4, "try=[r $0-try]")
     y = _place_object(canvas, y + 26, f"fluidml.{name} {demo.CREATION.get(name, '')}".strip(), len(steps))

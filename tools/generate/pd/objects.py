@@ -1,69 +1,8 @@
 """`[fluidml.TYPE]`: the shared client, and a table of what is special about each of the type's messages."""
 
-import re
-from collections.abc import Iterator
-from typing import Any
-
-from fluidml.plugin import Object, Order
-from fluidml.plugin.messages import Message
-from fluidml.plugin.parameters import PATH_KINDS, Kind
 from tools.generate._declarations import summary
+from tools.generate._rules import Declared, table
 from tools.generate.pd.canvas import Canvas, circuit, escaped
-
-Declared = type[Object[Any]]
-_NUMBER_LIST = re.compile(r"(values.*|.*distance)\.\.\.")
-_NEIGHBOURS = "numneighbours"
-# Not remembered for a restart: `stop` changes it too, and the box would start a stream that was stopped.
-_RUNNING = "running"
-
-
-def is_listing(message: Message) -> bool:
-    return message.reply.startswith("offset total ")
-
-
-def point_position(declared: Declared, message: Message) -> int | None:
-    holds_points = any(
-        each.kind is Kind.POINT for other in declared.messages.values() for each in other.parameters
-    )
-    for position, parameter in enumerate(message.parameters):
-        if parameter.kind is Kind.POINT or (
-            holds_points and parameter.kind is Kind.ATOMS and parameter.name == "values"
-        ):
-            return position
-    return None
-
-
-def _rules(declared: Declared, message: Message) -> Iterator[str]:
-    reply = message.reply.split()
-    if message.order is Order.POINT:
-        yield "live"
-    for position, parameter in enumerate(message.parameters):
-        if parameter.kind in PATH_KINDS:
-            yield f"path {position}"
-    if (point := point_position(declared, message)) is not None:
-        counts_neighbours = _NEIGHBOURS in (*message.options, *declared.attributes)
-        yield f"point {point}" + f" @{_NEIGHBOURS}" * counts_neighbours
-    if is_listing(message):
-        row = reply[2:]
-        width = 0 if "values..." in row else len({word.rstrip(".") for word in row})
-        yield f"listing {width}"
-    elif reply and _NUMBER_LIST.fullmatch(reply[-1]) and (point is not None or reply[0] == "id"):
-        yield f"into {len(message.parameters)} {len(reply) - 1}"
-    if "reason" in reply:
-        yield f"run {reply.index('reason')}"
-    if reply == ["text"]:
-        yield "text"
-
-
-def table(declared: Declared) -> list[str]:
-    """Lines of `message rule values...`, and `@name option` for each name that may be written `-name`."""
-    messages = declared.messages.values()
-    options = {"wait", "reply", *declared.attributes, *(name for each in messages for name in each.options)}
-    return [
-        *(f"{each.name} {rule}" for each in messages for rule in _rules(declared, each)),
-        *(f"{name} attribute @{name}" for name in declared.attributes if name != _RUNNING),
-        *(f"@{name} option" for name in sorted(options)),
-    ]
 
 
 def abstraction(declared: Declared) -> Canvas:

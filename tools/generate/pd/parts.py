@@ -19,6 +19,15 @@ DRIP = circuit(
     """,
 )
 
+LOWER = circuit(
+    "Puts a symbol in lower case. 65 to 90 are the capitals.",
+    """
+    [inlet] > go=[t b l b] > letters=[list store] > [list tosymbol] > [outlet]
+    go:2 > 1:letters
+    go:1 > [list fromsymbol] > [fluidml.drip] > [expr $f1 + 32 * ($f1 >= 65 && $f1 <= 90)] > {append $1} > letters
+    """,
+)
+
 TAIL = circuit(
     "Splits a list before its last atoms, as many as the argument says. A shorter list leaves on the right.",
     """
@@ -59,7 +68,8 @@ OPTIONS = circuit(
     kind > word=[t b s s] > atom=[symbol] > keep
     word:2 > 1:atom
     word:1 > [list fromsymbol] > lead=[route 64 45] > [list split 1] > [sel 64]:1 > begin={1} > begun
-    lead:1 > [list prepend 64] > [list tosymbol] > flag=[t s s] > [text search $1] > [>= 0] > known=[|| $2]
+    lead:1 > [list prepend 64] > [list tosymbol] > [fluidml.lower] > flag=[t s s]
+    flag > [text search $1] > [>= 0] > known=[|| $2]
     flag:1 > 1:renamed=[symbol]
     known > [sel 1] > renamed > rename=[t b s] > begin
     rename:1 > 1:atom

@@ -6,7 +6,7 @@ from fluidhost.registry import Types
 from fluidml.plugin import Order
 from fluidml.plugin.messages import Message
 from fluidml.plugin.parameters import OBJECT_KINDS, PATH_KINDS, Kind, Parameter
-from tools.generate.pd.objects import Declared
+from tools.generate._rules import Declared
 
 POINTS, TARGETS, LABELS = "help.points", "help.targets", "help.labels"
 RESULTS = {"dataset": "help.result", "labelset": "help.found"}
