@@ -68,6 +68,16 @@ class Step(NamedTuple):
     dialog: str = ""
 
 
+DAEMON_STEPS = [
+    Step("objects", "List the daemon's objects."),
+    Step("types", "List the types that it can make."),
+    Step("sync", "Reply once everything sent before has ended."),
+    Step("free my-points", "Remove a named object, and its content, from the daemon."),
+    Step("connect 127.0.0.1 7771", "Move every object to another daemon."),
+    Step("connect 127.0.0.1 7770", "Move back."),
+]
+
+
 def _example(parameter: Parameter, path: str | None) -> str:
     kind = parameter.kind
     if kind in OBJECT_KINDS:

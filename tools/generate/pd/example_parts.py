@@ -1,13 +1,10 @@
 """What the examples need besides fluidml: a pad, a volume control and things that sound."""
 
+from tools.generate._examples import PARAMETERS
 from tools.generate.pd.canvas import Canvas, circuit
 from tools.generate.pd.widgets import slider
 
 PAD = 220
-PARAMETERS = (
-    *("pitch", "ratio 1", "depth 1", "ratio 2", "depth 2"),
-    *("noise", "cutoff", "resonance", "pulse rate", "pulse depth"),
-)
 
 
 def _square(half: int) -> str:

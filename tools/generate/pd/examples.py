@@ -1,32 +1,23 @@
 """The three examples. What concerns fluidml is in the main window, and the rest is in subpatches."""
 
+from tools.generate._examples import (
+    CLASSIFIER,
+    LEARNER,
+    MAPPER,
+    MELODY,
+    PARAMETERS,
+    PITCHES,
+    SOUNDS,
+    ZONES,
+    words,
+)
 from tools.generate.pd import example_parts as parts
 from tools.generate.pd.canvas import Canvas, circuit
 from tools.generate.pd.widgets import button, graph, page, readout, slider, toggle
 
-SOUNDS = {
-    (0.1, 0.1): (0.2, 0.15, 0.3, 0.1, 0.1, 0.1, 0.4, 0.2, 0.2, 0.2),
-    (0.9, 0.1): (0.35, 0.45, 0.8, 0.3, 0.2, 0.1, 0.7, 0.7, 0.7, 0.9),
-    (0.1, 0.9): (0.85, 0.7, 0.3, 0.6, 0.5, 0.2, 0.8, 0.2, 0.4, 0.4),
-    (0.9, 0.9): (0.6, 0.3, 0.6, 0.9, 0.8, 0.9, 0.6, 0.9, 0.9, 0.7),
-}
-CLASSES = {"low": (48, 900), "middle": (60, 70), "high": (76, 909)}
+CLASSES = dict(zip(PITCHES, zip(PITCHES.values(), (900, 70, 909), strict=True), strict=True))
 """Each label's MIDI pitch, and its colour in Pd's three digits."""
-ZONES = {
-    "low": ((0.15, 0.2), (0.5, 0.1), (0.85, 0.2)),
-    "middle": ((0.1, 0.6), (0.25, 0.9)),
-    "high": ((0.9, 0.6), (0.75, 0.9)),
-}
-MELODY = (0.1, 0.3, 0.5, 0.8, 0.7, 0.4, 0.2, 0.35, 0.6, 0.9, 0.75, 0.5, 0.55, 0.3, 0.15, 0.1)
 _LOSSES = 200
-_MAPPER = (
-    "-hiddenlayers 8 -activation tanh -outputactivation sigmoid -learnrate 0.3 -maxiter 3000 -validation 0"
-)
-_LEARNER = "-hiddenlayers 16 16 -activation tanh -learnrate 0.02 -batchsize 2 -maxiter 10 -validation 0"
-
-
-def _words(values: tuple[float, ...]) -> str:
-    return " ".join(f"{value:g}" for value in values)
 
 
 def _page(title: str, about: str, height: int) -> tuple[Canvas, int]:
@@ -81,7 +72,7 @@ def mapping() -> Canvas:
         660 104 moved=[r $0-position]
         660 134 playing=[spigot]
         660 162 predict={{predictpoint $1 $2}}
-        640 196 net=[fluidml.mlpregressor pad.net {_MAPPER}]
+        640 196 net=[fluidml.mlpregressor pad.net {MAPPER}]
         640 282 replies=[route predictpoint fit]
         640 380 sound=[s $0-sound]
         718 312 trained=[t b l]
@@ -92,9 +83,9 @@ def mapping() -> Canvas:
     )
     canvas.names["append"].width = canvas.names["net"].width = 44
     readout(canvas, 770, top + 342, "loss", 26)
-    for index, label in enumerate(parts.PARAMETERS):
+    for index, label in enumerate(PARAMETERS):
         canvas.put(293, top + 300 + 22 * index, slider(label, 190, f"$0-p{index}", f"$0-slider{index}"))
-    four = ", ".join(_words(place + sound) for place, sound in SOUNDS.items())
+    four = ", ".join(words(place + sound) for place, sound in SOUNDS.items())
     pairs = circuit(
         "Joins the position and the sliders into one list.",
         f"""
@@ -102,7 +93,7 @@ def mapping() -> Canvas:
         [r $0-position] > 1:place
         go:1 > [array get $0-sliders] > 1:both
         [inlet] > {{{four}}} > out
-        [loadbang] > {{{_words(SOUNDS[0.1, 0.1])}}} > [s $0-sound]
+        [loadbang] > {{{words(SOUNDS[0.1, 0.1])}}} > [s $0-sound]
         """,
     )
     marks = circuit(
@@ -167,7 +158,7 @@ def classifier() -> Canvas:
         770 118 moved=[r $0-position]
         680 174 predict={{predictpoint $1 $2}}
         850 174 cleared=[r $0-clear]
-        660 210 net=[fluidml.mlpclassifier -hiddenlayers 8 -activation tanh -learnrate 0.1 -maxiter 2000 -validation 0]
+        660 210 net=[fluidml.mlpclassifier {CLASSIFIER}]
         660 280 replies=[route predictpoint fit]
         860 310 on={{1}}
         860 338 start=[s $0-play]
@@ -178,7 +169,7 @@ def classifier() -> Canvas:
     canvas.names["net"].width = 42
     canvas.put(560, top + 318, "word=[list]")
     readout(canvas, 560, top + 350, "label", 8)
-    examples = ", ".join(f"{_words(place)} {label}" for label, places in ZONES.items() for place in places)
+    examples = ", ".join(f"{words(place)} {label}" for label, places in ZONES.items() for place in places)
     colours = "\n".join(
         f"colour:{index} > {{{colour}}} > 1:mark" for index, (_, colour) in enumerate(CLASSES.values())
     )
@@ -243,7 +234,7 @@ def training_loop() -> Canvas:
         320 146 clear={{clear}}
         320 174 cleared=[s $0-net]
         40 210 asked=[r $0-net]
-        20 244 net=[fluidml.mlpregressor {_LEARNER}]
+        20 244 net=[fluidml.mlpregressor {LEARNER}]
         20 300 replies=[route fit clear]
         20 336 done=[t b l]
         20 456 next=[s $0-again]
@@ -278,7 +269,7 @@ def training_loop() -> Canvas:
     data = circuit(
         "Copies the melody to the sets before each fit, so that drawing takes effect.",
         f"""
-        [loadbang] > {{{_words(MELODY)}}} > [array set $0-melody]
+        [loadbang] > {{{words(MELODY)}}} > [array set $0-melody]
         [inlet] > go=[t b b b] > [outlet]
         go:2 > {{0}} > 1:index=[f]
         go:1 > {{{steps}}} > [until] > index > step=[t f f f f] > input=[pack f f] > {{setpoint $1 $2}} > steps

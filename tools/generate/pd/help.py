@@ -229,14 +229,7 @@ def daemon_help() -> Canvas:
         "it takes effect before anything is sent. Objects work without this box."
     )
     canvas, y = page("fluidml.daemon", about, _WIDTH, 0)
-    steps = [
-        demo.Step("objects", "List the daemon's objects."),
-        demo.Step("types", "List the types that it can make."),
-        demo.Step("sync", "Reply once everything sent before has ended."),
-        demo.Step("free my-points", "Remove a named object, and its content, from the daemon."),
-        demo.Step("connect 127.0.0.1 7771", "Move every object to another daemon, until Pd quits."),
-        demo.Step("connect 127.0.0.1 7770", "Move back."),
-    ]
+    steps = demo.DAEMON_STEPS
     y = _place_steps(canvas, y, steps)
     canvas.put(20, y, "object=[fluidml.daemon]")
     canvas.put(20, y + 60, "reply=[list]")

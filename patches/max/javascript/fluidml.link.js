@@ -1,0 +1,226 @@
+// The one connection of a Max process. It lives inside one of the boxes, and moves to another when that closes.
+// ES5, for Max 8's js.
+//
+// Boxes reach it through [receive fluidml.link]. A request's tag starts with the name of the asking box's
+// [receive], which gets the answer. Events go to [receive fluidml.boxes].
+
+inlets = 1;
+outlets = 1;
+
+var BURST = 32;
+var MOST_WAITING = 200000;
+var TICK_MS = 500;
+var PINGS_MISSED = 4;
+var OWN_TAG = "link";
+
+var jsthis = this;
+// Holds only numbers and strings, which do not depend on the script that stored them.
+var shared = new Global("fluidml.shared");
+var state = restored();
+var declarations = state.declarations.concat(watches(1));
+var requests = state.requests;
+var sent = 0;
+var credit = 0;
+var unanswered = 0;
+var warnedOfOverflow = false;
+var address = "";
+var receiver = null;
+var receiverPort = 0;
+var pieces = null;
+var hasLeft = false;
+var ticker = new Task(tick, this);
+
+function restored() {
+    var kept = { boot: 0, watched: [], declarations: [], requests: [] };
+    if (shared.saved) kept = JSON.parse(shared.saved);
+    if (shared.emptied) {
+        // No box of those patches is left to declare again, or to want what never reached a daemon.
+        kept.boot = 0;
+        kept.watched = [];
+        if (shared.missing) kept.declarations = [];
+        if (shared.missing) kept.requests = [];
+        shared.missing = 0;
+        shared.connected = 0;
+    }
+    shared.saved = "";
+    shared.emptied = 0;
+    return kept;
+}
+
+function watch(name, on) {
+    return ["/fluid/watch", name, on, "@tag", OWN_TAG];
+}
+
+function watches(on) {
+    return state.watched.map(function (name) { return watch(name, on); });
+}
+
+// Messages from boxes.
+
+function wake() {
+    if (address !== shared.host + ":" + shared.port) credit = 0;
+    // Later, so that a [fluidml.daemon] in the patch that is loading can set the address first.
+    ticker.cancel();
+    ticker.schedule(0);
+}
+
+function declare() {
+    var packet = arrayfromargs(arguments);
+    var name = packet[2];
+    if (state.watched.indexOf(name) < 0) state.watched.push(name);
+    // After a restart, objects come before the requests that waited for it. Otherwise they keep their place.
+    (state.isRedeclaring ? declarations : requests).push(packet, watch(name, 1));
+    pump();
+}
+
+function release(name, isTemporary) {
+    state.watched = state.watched.filter(function (each) { return each !== name; });
+    requests.push(isTemporary ? ["/fluid/free", name, "@tag", OWN_TAG] : watch(name, 0));
+    pump();
+}
+
+function request() {
+    if (requests.length - sent < MOST_WAITING) {
+        requests.push(arrayfromargs(arguments));
+        pump();
+    } else if (!warnedOfOverflow) {
+        warnedOfOverflow = true;
+        error("fluidml: too many messages are waiting for the daemon: new ones are dropped\n");
+    }
+}
+
+// Each answered ping renews the credit, so a burst goes no faster than the daemon takes it and Max reads the replies.
+function pump() {
+    while (credit > 0 && (declarations.length || sent < requests.length)) {
+        outlet(0, declarations.length ? declarations.shift() : requests[sent++]);
+        if (--credit === BURST / 2) ping();
+    }
+    if (sent === requests.length) {
+        requests = [];
+        sent = 0;
+        warnedOfOverflow = false;
+    }
+}
+
+function ping() {
+    // udpsend cannot listen, and a daemon that has just started does not know where udpreceive does.
+    outlet(0, ["/fluid/replyport", shared.replyport, "@tag", OWN_TAG]);
+    outlet(0, ["/fluid/ping", "@tag", OWN_TAG]);
+}
+
+function tick() {
+    ticker.schedule(TICK_MS);
+    aim();
+    if (++unanswered > PINGS_MISSED && !shared.missing) {
+        shared.missing = 1;
+        credit = 0;
+        error("fluidml: no daemon answers at " + address + ". Start it in a terminal with: fluidml serve --port " +
+            shared.port + "\n");
+        report(0);
+    }
+    ping();
+}
+
+function aim() {
+    if (address !== shared.host + ":" + shared.port) {
+        address = shared.host + ":" + shared.port;
+        outlet(0, "host", shared.host);
+        outlet(0, "port", shared.port);
+        unanswered = 0;
+        shared.missing = 0;
+    }
+    if (receiverPort !== shared.replyport) {
+        receiverPort = shared.replyport;
+        if (receiver) jsthis.patcher.remove(receiver);
+        receiver = jsthis.patcher.newdefault(220, 60, "udpreceive", receiverPort);
+        jsthis.patcher.connect(receiver, 0, jsthis.patcher.getnamed("replies"), 0);
+    }
+}
+
+function report(isConnected) {
+    if (shared.connected === isConnected) return;
+    shared.connected = isConnected;
+    if (isConnected) post("fluidml: connected to " + address + "\n");
+    messnamed("fluidml.boxes", "connected", isConnected);
+}
+
+function pong(boot) {
+    var isNew = state.boot !== 0 && state.boot !== boot;
+    state.boot = boot;
+    unanswered = 0;
+    shared.missing = 0;
+    if (isNew) {
+        credit = 0;
+        state.isRedeclaring = true;
+        messnamed("fluidml.boxes", "redeclare");
+        state.isRedeclaring = false;
+    }
+    report(1);
+    credit = BURST;
+    pump();
+    if (isNew) {
+        post("fluidml: the daemon is a new one: the objects were declared again\n");
+        messnamed("fluidml.boxes", "restarted");
+    }
+}
+
+// Packets from the daemon.
+
+function anything() {
+    var path = messagename.split("/");
+    var values = arrayfromargs(arguments);
+    if (hasLeft || path.length !== 3) return;
+    var tag = values[values.length - 2] === "@tag" ? String(values.splice(-2, 2)[1]) : "";
+    if (values[values.length - 3] === "@part") values = joined(values);
+    if (!values) return;
+    var message = path[2];
+    if (tag === OWN_TAG && message === "ping") pong(values[1]);
+    if (tag === OWN_TAG) return;
+    if (message === "warning") post("fluidml warning: " + path[1] + ": " + values.join(" ") + "\n");
+    if (message === "error") complain(path[1], values);
+    if (tag) messnamed(tag.split(":")[0], "answer", [Number(tag.split(":")[1]), message].concat(values));
+    else messnamed("fluidml.boxes", "event", [path[1], message].concat(values));
+}
+
+function complain(name, values) {
+    // A cancelled run was meant.
+    if (values[1] === "cancelled") return;
+    var hint = values[1] === "noobject" ? " In Max an object is made by a box with its name: [fluidml.TYPE name]" : "";
+    error("fluidml: " + name + " " + values[0] + ": " + values.slice(2).join(" ") + hint + "\n");
+}
+
+// Each piece repeats the words before the values. Returns the whole reply with its last piece.
+function joined(values) {
+    var place = values.splice(-3, 3);
+    var offset = place[1];
+    if (offset === 0) {
+        pieces = values;
+        return null;
+    }
+    var head = pieces ? pieces.length - offset : -1;
+    if (head < 0) {
+        pieces = null;
+        error("fluidml: part of a long reply was lost: ask again\n");
+        return null;
+    }
+    pieces = pieces.concat(values.slice(head));
+    return pieces.length - head === place[2] ? pieces : null;
+}
+
+// From [freebang], while udpsend is still there.
+function bang() {
+    // The next link is another sender, and the daemon would send each event to both.
+    if (!hasLeft && address && shared.connected) watches(0).forEach(function (packet) { outlet(0, packet); });
+    notifydeleted();
+}
+
+function notifydeleted() {
+    if (hasLeft) return;
+    hasLeft = true;
+    ticker.cancel();
+    state.declarations = declarations;
+    state.requests = requests.slice(sent);
+    shared.saved = JSON.stringify(state);
+    shared.linked = 0;
+    messnamed("fluidml.boxes", "unlinked");
+}

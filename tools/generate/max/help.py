@@ -1,0 +1,184 @@
+"""A help patch for any type: steps to click, and subpatchers with every message and attribute."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from fluidhost.registry import Types
+from fluidml.plugin.messages import Message
+from tools.generate import _demonstrations as demo
+from tools.generate._declarations import own_messages, summary
+from tools.generate._rules import Declared, is_listing, point_position
+from tools.generate.max.patcher import Patcher, bottom, page
+
+_ROWS = "Each row comes out after the word row, and the total comes last."
+_BASICS = (
+    "The first argument is the object's name, by which other objects' messages refer to it. Boxes with the same name "
+    "share one object, which stays in the daemon when the patch closes. One with no name, or with @temporary 1, is "
+    "freed when its last box closes. Send name to get the name.",
+    "Attributes follow the name as @attribute value. As a message, an attribute with a value sets it and one without "
+    "reads it. After a message's arguments, @attribute value holds for that message alone.",
+    "Replies come out on the left a moment later, under the message's own name: use [route]. Messages take effect in "
+    "the order in which they were sent. Events and errors come out on the right. Errors also go to the Max Console.",
+    "A point is a list of numbers or the name of a buffer~. Where the reply is a point, a second buffer~ can take it.",
+    "A relative path starts at the folder of the patch.",
+)
+DAEMON_ABOUT = "Shows whether the daemon answers, and says where it is."
+
+
+def with_attributes(text: str) -> str:
+    """The demonstrations spell attributes as Pd does."""
+    return re.sub(r"(?<!\S)-(?=[a-z])", "@", text)
+
+
+def _describe(declared: Declared, message: Message) -> str:
+    if is_listing(message):
+        return f"{message.usage}: {message.doc} In Max, with no argument, it fetches every page. {_ROWS}"
+    buffers = " The point can be a buffer~." * (point_position(declared, message) is not None)
+    stopped = " A run that was stopped replies stopped." * ("reason" in message.reply.split())
+    return (
+        f"{message.usage}{' -> ' + message.reply if message.reply else ''}: {message.doc}{buffers}{stopped}"
+    )
+
+
+def _reference(about: str, entries: Iterable[tuple[str, str]]) -> Patcher:
+    patcher = Patcher()
+    y = patcher.comment(20, 12, about, 800) + 14
+    boxes = []
+    for text, doc in entries:
+        boxes.append(patcher.put(40, y, f"{{{text}}}", 270 if len(text) > 38 else 0))
+        y = max(bottom(boxes[-1]), patcher.comment(320, y, doc, 540)) + 8
+    outlet = patcher.put(10, y + 6, "<outlet>")
+    for box in boxes:
+        patcher.connect(box, outlet)
+    return patcher
+
+
+def _messages(declared: Declared) -> Patcher:
+    own = own_messages(declared)
+    shared = [each for each in declared.messages.values() if each not in own]
+    # Base64 pieces are of no use in a patch.
+    usable = [each for each in own + shared if not each.takes_document and each.returns is not bytes]
+    entries = [(demo.example(each), _describe(declared, each)) for each in usable]
+    return _reference("Click a message to send it. The reply shows in the main window.", entries)
+
+
+def _attributes(declared: Declared) -> Patcher:
+    entries = []
+    for name, each in declared.attributes.items():
+        shown = [
+            f"{atom:g}" if isinstance(atom, float) else str(atom) or '""' for atom in each.atoms(each.default)
+        ]
+        entries.append((" ".join([name, *shown]), f"{each.doc} Takes {each.accepts}."))
+    return _reference("Each is shown with its default. In the box, write @attribute value.", entries)
+
+
+def _buffers() -> Patcher:
+    entries = {
+        "getpoint a help.point": "A point to a buffer~, which takes its size. Click step 1 first.",
+        "setpoint b help.point": "A point from a buffer~'s first channel.",
+        "toarrays help.x help.y": "The whole set, for plotting: a column to each buffer~.",
+    }
+    patcher = _reference("Double-click a buffer~ to see it.", entries.items())
+    for index, name in enumerate(("point", "x", "y")):
+        patcher.put(320 + 150 * index, 160, f"[buffer~ help.{name}]")
+    return patcher
+
+
+def _notes(paragraphs: Sequence[str]) -> Patcher:
+    patcher, y = Patcher(), 12
+    for paragraph in paragraphs:
+        y = patcher.comment(20, y, paragraph, 600) + 12
+    return patcher
+
+
+def _example_data(with_models: bool) -> Patcher:
+    patcher = Patcher()
+    patcher.comment(
+        20, 12, "Three clusters of points, with a target and a label for each. Sent on loading.", 700
+    )
+    filled = [(box, ", ".join(lines)) for box, lines in demo.CONTENTS.items()]
+    filled += [(f"{kind} {name}", fit) for kind, (name, fit) in demo.MODELS.items() if with_models]
+    patcher.place(44, "20 0 load=[loadbang]\n110 0 daemon=[fluidml.daemon]\n240 0 again=[route restarted]")
+    each = patcher.put(20, 84, f"each=[t{' b' * len(filled)}]")
+    patcher.wire("load > each\ndaemon:1 > again > each")
+    empty = [*demo.RESULTS.items(), *[("dataset", "help.scaled")] * with_models]
+    for index, (kind, name) in enumerate(empty):
+        patcher.put(500, 44 + 26 * index, f"[fluidml.{kind} {name} @temporary 1]")
+    y = 130
+    for index, (box, text) in enumerate(filled):
+        message = patcher.put(110, y, f"{{{text}}}", 720)
+        patcher.connect(each, message, len(filled) - 1 - index)
+        patcher.connect(message, patcher.put(110, bottom(message) + 10, f"[fluidml.{box} @temporary 1]"))
+        y = bottom(message) + 46
+    return patcher
+
+
+def _place_steps(patcher: Patcher, y: int, steps: Sequence[demo.Step], box: str) -> int:
+    """Staggered, so that each cord passes to the left of the boxes below."""
+    for index, step in enumerate(steps):
+        x = 40 + 10 * index
+        below = patcher.comment(420, y, f"{index + 1}. {step.doc}", 460)
+        if step.dialog:
+            patcher.put(x, y, f"choose{index}=<button>")
+            patcher.put(x + 40, y, f"dialog{index}=[opendialog{' fold' * step.dialog.endswith('1')}]")
+            # A path arrives as a message's name, which a message box does not always take for $1.
+            patcher.put(x, y + 32, f"path{index}=[prepend symbol]")
+            y += 62
+        message = patcher.put(x, y, f"step{index}={{{step.text}}}", 400 - x if len(step.text) > 42 else 0)
+        patcher.wire(f"choose{index} > dialog{index} > path{index} > step{index}" if step.dialog else "")
+        y = max(below, bottom(message)) + 8
+    y += 44
+    patcher.put(20, y, f"object=[{box}]", max(400, 7 * len(box)))
+    patcher.place(y, "20 40 90 replies\n110 40 770 replies={}\n20 70 90 events\n110 70 770 events={}")
+    patcher.wire("object > 1:replies\nobject:1 > 1:events")
+    patcher.wire("\n".join(f"step{index} > object" for index in range(len(steps))))
+    return y
+
+
+def help_patch(declared: Declared, types: Types) -> Patcher:
+    name = declared.type_name
+    patcher, y = page(f"fluidml.{name}", f"{summary(declared)} Click the steps from the top.")
+    listings = {name for name, each in declared.messages.items() if is_listing(each)}
+    steps = [
+        each._replace(doc=f"Fetch the whole set. {_ROWS}") if each.text in listings else each
+        for each in demo.steps(declared, types)
+    ]
+    y = _place_steps(
+        patcher, y, steps, with_attributes(f"fluidml.{name} {demo.CREATION.get(name, '')}".strip())
+    )
+    clickable = {
+        "all-messages": _messages(declared),
+        "attributes": _attributes(declared) if declared.attributes else None,
+        "buffers": _buffers() if name == "dataset" else None,
+    }
+    for index, (title, inside) in enumerate(each for each in clickable.items() if each[1]):
+        assert inside is not None
+        patcher.connect(patcher.subpatcher(180 + 120 * index, y - 36, title, inside), patcher.names["object"])
+    patcher.comment(540, y - 36, "Double-click a [p] box to open it.", 260)
+
+    events = [f"{event} {doc}" for event, doc in declared.events.items()]
+    events += ["error message code text: a message was refused.", "restarted: the daemon is a new one."]
+    y += 120
+    patcher.subpatcher(20, y, "events", _notes(["These come out of the right outlet.", *events]))
+    patcher.subpatcher(110, y, "basics", _notes(_BASICS))
+    patcher.subpatcher(
+        200, y, "example-data", _example_data(any("help.scaler" in each.text for each in steps))
+    )
+    shown = [kind for kind, result in demo.RESULTS.items() if any(result in step.text for step in steps)]
+    for index, kind in enumerate(shown):
+        top = y + 62 * index
+        patcher.comment(480, top, f"shows {demo.RESULTS[kind]} in the Max Console", 300)
+        box = patcher.put(420, top + 30, f"[fluidml.{kind} {demo.RESULTS[kind]} @temporary 1]")
+        patcher.connect(patcher.put(420, top, "{print}"), box)
+    return patcher
+
+
+def daemon_help() -> Patcher:
+    about = (
+        f"{DAEMON_ABOUT} All objects in one Max share one connection, to port 7770 of this computer, and replies come "
+        "to port 7779. For others, write [fluidml.daemon 7771] or [fluidml.daemon 192.168.1.5 7770 7780]: it takes "
+        "effect before anything is sent. Objects work without this box."
+    )
+    patcher, y = page("fluidml.daemon", about)
+    _place_steps(patcher, y, demo.DAEMON_STEPS, "fluidml.daemon")
+    return patcher
