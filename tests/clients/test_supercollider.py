@@ -121,6 +121,42 @@ def test_a_mistake_in_one_action_loses_no_other_answer(sc):
     assert "frobnicate" in sc.posted
 
 
+def test_a_habit_from_flucoma_or_a_slip_of_spelling_is_told_what_to_write(sc):
+    advice = sc(r"""
+        ~net.on(\progres, {});
+        [
+            { ~inputs.fromBuffer(nil) }, { ~inputs.toBuffer(nil) }, { ~net.kr }, { ~net.autofit }, { ~net.maxiter = 1 },
+            { ~net.fly }, { ~inputs.write("../../outside").await }
+        ].collect { |mistake| ~failure.(mistake)[1] }
+    """)
+    wanted = [
+        "addPoint",
+        "getPoints",
+        "SendReply",
+        "Write autoFit",
+        "Write maxIter_",
+        "help file",
+        "running file",
+    ]
+    assert [word for word, text in zip(wanted, advice, strict=True) if word not in text] == []
+    assert "has no event progres" in sc.posted
+
+
+def test_an_evaluation_is_an_event_of_sections(sc):
+    judged, heard, labelled = sc(r"""
+        var heard, knn = FluidmlKNNClassifier(numNeighbours: 1).fit(~inputs, ~labels);
+        var judged = ~net.on(\evaluation, { |report| heard = report })
+        .fit(~inputs, ~targets).evaluate(~inputs, ~targets).await;
+        ~until.({ heard.notNil });
+        [judged, heard, knn.evaluate(~inputs, ~labels).await]
+    """)
+    assert judged == heard and judged["rows"] == 4 and judged["rmse"] < 0.05
+    assert [len(row) for row in judged["outputs"]] == [5]
+    assert sorted(id for id, _ in judged["worst"]) == [0, 1, 2, 3]
+    assert (labelled["accuracy"], labelled["misjudged"]) == (1, [])
+    assert sorted(labelled["classes"]) == [["not same", 2, 1], ["same", 2, 1]]
+
+
 def test_a_refused_name_is_not_freed(sc, osc):
     assert sc(r"""
         var wrong = FluidmlLabelSet(\inputs), code = ~failure.({ wrong.await })[0];
@@ -180,7 +216,7 @@ def test_dump_and_load_keep_order_numbers_and_text(sc):
         500.do { |id| data[id] = [id / 3, 1e-20] };
         set.load((cols: 2, data: data)).size { |rows| size = rows }.dump { |whole| dumped = whole }.free.sync;
         ~labels.load((cols: 1, data: (a: ["007"], b: ["é \"q\" \\"], c: ["true"])));
-        [dumped, size, ~labels.dump({}).await]
+        [dumped, size, ~labels.dump.await]
     """)
     assert size == 500
     assert dumped == {"cols": 2, "data": {str(id): [id / 3, 1e-20] for id in range(500)}}

@@ -1,11 +1,13 @@
 """The generators cope with whatever a type declares."""
 
+import re
+
 import pytest
 
 from fluidml.plugin import Atom, Number, Object, Text, message
 from tests.support.supercollider import QUARK, Sclang, free_port
 from tools.generate import reference, supercollider
-from tools.generate.supercollider.names import camel
+from tools.generate.supercollider.names import SPELLINGS, camel
 
 
 class Awkward(Object[None]):
@@ -28,7 +30,14 @@ def test_names_are_spelled_as_in_flucoma(name):
     assert camel(name.lower()) == name
 
 
-def test_clashing_names_make_a_class_that_compiles_and_help_that_parses(tmp_path):
+def test_a_name_with_no_agreed_spelling_fails_generation():
+    with pytest.raises(LookupError, match=r'add "\w+", in camel case, to .*spellings.txt'):
+        supercollider.files({"awk_ward": Awkward})
+
+
+def test_clashing_names_make_a_class_that_compiles_and_help_that_parses(tmp_path, monkeypatch):
+    for name in ("rank", "name", "free", "var", "action"):
+        monkeypatch.setitem(SPELLINGS, name, name)
     for path, text in supercollider.files({"awk_ward": Awkward}).items():
         if "AwkWard" in path:
             (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
@@ -55,6 +64,16 @@ def test_the_reference_has_every_message_attribute_and_event_once(types):
             assert not is_common or f"| `{each.usage}` |" in common
         assert all(f"| `{each}` |" in page + common for each in (*declared.attributes, *declared.events))
     assert "| `ping` | `version boot` |" in pages["docs/reference/fluid.md"]
+
+
+def test_the_reference_leads_to_autofit_and_its_links_have_targets(types):
+    pages = reference.files(types)
+    assert "Start with `autofit`" in pages["docs/reference/mlpclassifier.md"]
+    links = set(re.findall(r"\]\(\.\./([\w.-]+)#?([\w-]*)\)", "".join(pages.values())))
+    assert ("good-models.md", "evaluate-and-crossvalidate") in links
+    for page, heading in links:
+        text = (QUARK.parents[1] / "docs" / page).read_text(encoding="utf-8")
+        assert f"# {heading.replace('-', ' ')}" in text.lower()
 
 
 def test_a_docstring_cannot_break_a_table():

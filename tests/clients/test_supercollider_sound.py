@@ -67,13 +67,35 @@ def test_a_buffer_is_read_as_it_was_at_the_call_and_keeps_its_place_in_the_order
         wide.addPoint(\a, from).getPoint(\a, to).sync;
         FluidmlBuffers.read(to, 60, { |values| copied = values });
         ~until.({ copied.notNil });
+        small.free;
         refusal = ~failure.({ wide.getPoint(\a, small).await });
         [set, wide].do(_.free);
         [listed, copied, refusal]
     """)
     assert points == [[id, -id] for id in range(21)]
     assert copied == list(range(3000))
-    assert refusal == ["shape", "the answer has 3000 values, but the Buffer holds 2"]
+    assert refusal[0] == "badargs" and "freed" in refusal[1]
+
+
+def test_a_buffer_takes_the_answers_size_and_passes_it_to_the_next_request(sc):
+    held, copies, refused = sc(r"""
+        var set = FluidmlDataSet(), copies = FluidmlDataSet(), buffer = Buffer(s), held = [], refused, listed;
+        var look = { FluidmlBuffers.read(buffer, 60, { |values| held = held.add(values) }) };
+        5.do { |id| set.addPoint(id, [id, 1, 2]).getPoint(id, buffer); copies.addPoint(id, buffer) };
+        set.sync;
+        look.value;
+        ~until.({ held.size == 1 });
+        set.clear.addPoint(0, [7]).getPoint(0, buffer, look);
+        ~until.({ held.size == 2 });
+        set.on(\error, {}).getPoint(\absent, buffer);
+        refused = [~failure.({ copies.addPoint(9, buffer).await })[0], ~failure.({ set.sync })[0]];
+        listed = copies.getPoints.await[1];
+        [set, copies, buffer].do(_.free);
+        [held, listed, refused]
+    """)
+    assert held == [[4, 1, 2], [7]]
+    assert copies == [[id, 1, 2] for id in range(5)]
+    assert refused == ["cancelled", "notfound"]
 
 
 def test_the_pad_plays_the_sounds_that_it_was_taught(sc):
@@ -155,6 +177,14 @@ def test_the_guide_runs(sc):
     assert float(re.search(r"loss (\S+)", sc.posted)[1]) < 0.01
 
 
+@pytest.mark.parametrize(("kind", "answer"), [("Classifier", "high"), ("Regressor", r"\[ 0\.(8|79)")])
+def test_a_networks_help_shows_autofit_at_work(sc, kind, answer):
+    text = (QUARK / f"Types/HelpSource/Classes/FluidmlMLP{kind}.schelp").read_text(encoding="utf-8")
+    code = re.search(r"^code::\n(.*?)^::", text, re.S | re.M)[1]
+    sc(f"var routine = {code}; ~until.({{ routine.state == 6 }}); nil")
+    assert "autoFit" in code and re.search(f"gives {answer}", sc.posted)
+
+
 def test_the_manual_runs(sc):
     posted = ""
     for block in re.findall(r"```supercollider\n(.*?)```", MANUAL.read_text(encoding="utf-8"), re.S):
@@ -168,8 +198,9 @@ def test_the_manual_runs(sc):
         """)
         posted += sc.posted
     assert float(re.search(r"loss (\S+)", posted)[1]) < 0.01
-    assert "done after 3000 more epochs on 4 examples" in posted
+    assert "done after 100 more epochs on 4 examples" in posted
     assert "the buffer holds [ 0.8, 0.2, 0.4, 0.9 ]" in posted
+    assert "rows 4, cols 4" in posted
     assert (sc.folder / "mapping.json").exists()
     # The gesture moves the synth's parameters; once it is gone, the pad does.
     played = sc(r"""

@@ -19,6 +19,10 @@ FluidmlAbstractObject {
 	*prControl { |daemon| ^super.newCopyArgs(daemon, \fluid).prInit }
 
 	on { |event, action|
+		var known = this.class.prEvents ++ #[\error, \stopped, \declared];
+		if(known.includes(event.asSymbol).not) {
+			"fluidml: % has no event %. It has: %".format(this.class.name, event, known.join(", ")).warn
+		};
 		prHandlers[event.asSymbol] = action;
 		if(prIsWatching.not and: { this.class.prEvents.includes(event.asSymbol) }) {
 			prIsWatching = true;
@@ -45,6 +49,21 @@ FluidmlAbstractObject {
 	}
 
 	printOn { |stream| stream << this.class.name << "(" <<< name << ")" }
+
+	// Object's version would call dump, which here asks the daemon for the whole content.
+	doesNotUnderstand { |selector|
+		var spelled = ([this.class] ++ this.class.superclasses).collect(_.methods).flatten.reject(_.isNil)
+		.detect { |method| method.name.asString.compare(selector.asString, true) == 0 };
+		var advice = switch(selector,
+			\fromBuffer, { "Use: buffer.loadToFloatArray(action: { |all| "
+				"set.clear; all.clump(buffer.numChannels).do { |point, id| set.addPoint(id, point) } })" },
+			\toBuffer, { "Use: set.getPoints { |ids, points| "
+				"~buffer = Buffer.loadCollection(s, points.flatten, points[0].size) }" },
+			\kr, { "A synth cannot query the daemon. Send its values with SendReply, and query in an OSCdef." },
+			{ if(spelled.isNil) { "See its help file." } { "Write %.".format(spelled.name) } }
+		);
+		FluidmlError(\nomessage, "% has no %. %".format(this.class.name, selector, advice), this, selector).throw
+	}
 
 	prInit {
 		prFolder = thisProcess.nowExecutingPath !? { |path| path.absolutePath.dirname };
@@ -107,6 +126,7 @@ FluidmlAbstractObject {
 		if(args.any(_.isKindOf(FluidmlAbstractObject))) { spec[\page] = nil };
 		call = FluidmlCall(this, message, spec, action);
 		call.start(args, given);
+		spec[\into] !? { |buffer| FluidmlBuffers.promise(buffer, call) };
 		^prLastCall = call
 	}
 
@@ -163,10 +183,22 @@ FluidmlAbstractObject {
 	// An attribute called file holds a path, or \off.
 	prResolve { |key, value| ^if(key == \file and: { value.asString != "off" }) { this.prPath(value) } { value } }
 
+	// After the headline, each section is its name, its total, the number of rows that follow, and those rows.
+	prReportFrom { |values|
+		var report = Event.newFrom(values.keep(4)), at = 4, width, cells;
+		while { at < values.size and: { (width = this.class.prSections[values[at]]).notNil } } {
+			cells = values[at + 2] * width;
+			report[values[at]] = values.drop(at + 3).keep(cells).clump(width);
+			at = at + 3 + cells
+		};
+		^report
+	}
+
 	prEmit { |event, values| ^FluidmlCall.tell(prHandlers[event], values) }
 
 	prHear { |event, values|
 		if(event == \error) { ^daemon.prReport(FluidmlError(values[1], values[2].asString, this, values[0])) };
+		if(event == \evaluation) { values = [this.prReportFrom(values)] };
 		if(this.prEmit(event, values).not and: { event == \warning }) { ("fluidml: " ++ values[0]).warn }
 	}
 }

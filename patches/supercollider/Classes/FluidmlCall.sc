@@ -9,6 +9,7 @@ The generated methods describe their message in `spec`:
 	tail      the rest of the answer is an Array of rows of this width, or with \pairs a Dictionary
 	page      a listing, with rows of this width; 0 is an id and a point
 	document  \fetch or \send JSON
+	report    the answer is an evaluation
 	into      a Buffer for the answer's point
 	refresh   the attributes may have changed
 	posts     the answer is posted if nobody takes it
@@ -17,7 +18,7 @@ FluidmlCall {
 	const pieceBytes = 3072;
 	classvar count = 0;
 	var <owner, <message, <spec, action, <number, <thread, uses;
-	var <hasEnded = false, <error, <result, <>isAwaited = false, <>onFailure, condition;
+	var <hasEnded = false, <error, <result, <>isAwaited = false, <>onFailure, <>onEnd, condition;
 
 	*new { |owner, message, spec, action|
 		count = count + 1.0;
@@ -66,6 +67,7 @@ FluidmlCall {
 
 	shape { |values|
 		var tail = spec[\tail], rest;
+		if(spec[\report].notNil) { ^[owner.prReportFrom(values)] };
 		if(tail.notNil) {
 			rest = values.drop(spec[\head]);
 			rest = switch(tail, 1, { rest }, \pairs, { Dictionary.newFrom(rest) }, { rest.clump(tail) });
@@ -107,6 +109,7 @@ FluidmlCall {
 
 	conclude { |values|
 		var names = if(spec[\refresh].notNil) { owner.class.prDefaults.keys } { [] }, left = names.size;
+		if(spec[\into].notNil) { ^this.fill(values) };
 		if(left == 0 or: { owner.daemon.prFind(owner.name).isNil }) { ^this.succeed(values) };
 		names.do { |name|
 			this.followUp(name, [], { |atoms|
@@ -117,12 +120,16 @@ FluidmlCall {
 		}
 	}
 
+	fill { |values|
+		if(hasEnded) { ^this };
+		owner.daemon.prFinishing(this);
+		FluidmlBuffers.write(spec[\into], values.last, owner.daemon.timeout, { |code, text|
+			if(code.isNil) { this.succeed(values) } { this.fail(code, text) }
+		})
+	}
+
 	succeed { |values|
 		if(hasEnded) { ^this };
-		if(spec[\into].notNil) {
-			try { FluidmlBuffers.write(spec[\into], values.last) } { |refusal| this.fail(refusal.code, refusal.what) };
-			if(hasEnded) { ^this }
-		};
 		result = if(values.size > 1) { values } { values[0] };
 		this.end;
 		// A stopped run must not set a loop of fits going again.
@@ -133,6 +140,9 @@ FluidmlCall {
 
 	fail { |code, text|
 		if(hasEnded) { ^this };
+		if(code == \denied and: { text.contains("--root") }) {
+			text = text ++ " Or give a path such as ~/name: a relative one starts at the running file."
+		};
 		error = FluidmlError(code, text, owner, message);
 		onFailure.value(error);
 		this.end
@@ -142,7 +152,8 @@ FluidmlCall {
 		hasEnded = true;
 		owner.prFetching.remove(this);
 		condition !? _.unhang;
-		owner.daemon.prEnded(this)
+		owner.daemon.prEnded(this);
+		onEnd.value(this)
 	}
 
 	wait { if(hasEnded.not) { (condition = condition ?? { Condition.new }).hang } }

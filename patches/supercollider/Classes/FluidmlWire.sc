@@ -14,9 +14,21 @@ FluidmlRequest {
 	}
 
 	prepare { |list, index|
-		var value = list[index];
+		var value = list[index], earlier;
 		if(value.isKindOf(Buffer).not) { list[index] = this.class.atoms(value); ^this };
 		unread = unread + 1;
+		// As in transformPoint(a, b), then predictPoint(b, c): b stands for an answer that is yet to come.
+		earlier = FluidmlBuffers.promised(value);
+		if(earlier.notNil) {
+			earlier.onEnd = earlier.onEnd.addFunc {
+				list[index] = earlier.result;
+				unread = unread - 1;
+				earlier.error !? { call.fail(\cancelled, "% failed, so it left no point for %".format(earlier.message, call.message)) };
+				// Later, so that the earlier request's action runs first.
+				{ call.link.pump }.defer(0)
+			};
+			^this
+		};
 		FluidmlBuffers.read(value, call.owner.daemon.timeout, { |values|
 			list[index] = values;
 			unread = unread - 1;
@@ -85,64 +97,5 @@ FluidmlReply {
 		var head = values.size - (part[1] - part[0]), whole = values.keep(head);
 		pieces.do { |piece| whole = whole.addAll(piece.values.drop(head)) };
 		values = if(whole.size == (head + part[1])) { whole }
-	}
-}
-
-// Private: Buffer:getn gives the first answer to everyone who is waiting, so several reads of a Buffer get mixed up.
-FluidmlBuffers {
-	const chunk = 1024, tickSeconds = 0.5;
-	classvar reads, responder, heart;
-
-	*sizeOf { |buffer|
-		if(buffer.bufnum.isNil or: { buffer.numFrames.isNil } or: { buffer.server.serverRunning.not }) {
-			FluidmlError(\badargs, "this Buffer is not ready. Boot its server, allocate it, and wait with s.sync.").throw
-		};
-		^buffer.numFrames.asInteger * buffer.numChannels
-	}
-
-	// `action` gets the values that the Buffer holds now, or nil if the server does not answer.
-	*read { |buffer, timeout, action|
-		var size = this.sizeOf(buffer), read;
-		if(size.inclusivelyBetween(1, 16384).not) {
-			FluidmlError(\limit, "a point has 1 to 16384 values, but this Buffer has %".format(size)).throw
-		};
-		read = (addr: buffer.server.addr, bufnum: buffer.bufnum, total: size, got: [], patience: timeout, action: action);
-		reads = reads ?? { List.new };
-		reads.add(read);
-		responder = responder ?? { OSCFunc({ |msg, time, sender| this.receive(msg, sender) }, '/b_setn').fix };
-		heart = heart ?? { SkipJack({ this.tick }, tickSeconds, false, "fluidml buffers") };
-		forBy(0, size - 1, chunk) { |offset|
-			buffer.server.sendMsg('/b_getn', buffer.bufnum, offset, min(chunk, size - offset))
-		}
-	}
-
-	*write { |buffer, values|
-		var size = this.sizeOf(buffer);
-		if(size < values.size) {
-			FluidmlError(\shape, "the answer has % values, but the Buffer holds %".format(values.size, size)).throw
-		};
-		values.clump(chunk).do { |some, index| buffer.setn(index * chunk, some) }
-	}
-
-	*receive { |msg, sender|
-		var read = reads.detect { |each|
-			each[\bufnum] == msg[1] and: { each[\got].size == msg[2] } and: { each[\addr].port == sender.port }
-			and: { min(chunk, each[\total] - msg[2]) == msg[3] }
-		};
-		if(read.isNil) { ^this };
-		read[\got] = read[\got] ++ msg.drop(4);
-		if(read[\got].size == read[\total]) { this.end(read, read[\got]) }
-	}
-
-	*tick {
-		reads.copy.do { |read|
-			read[\patience] = read[\patience] - tickSeconds;
-			if(read[\patience] < 0) { this.end(read, nil) }
-		}
-	}
-
-	*end { |read, values|
-		reads.remove(read);
-		read[\action].value(values)
 	}
 }

@@ -9,11 +9,12 @@ from typing import Any, Union, get_args, get_origin
 import numpy as np
 
 from fluidhost.registry import Types
+from fluidml.learn.evaluation import COLUMNS
 from fluidml.objects.dataset import DataSet
 from fluidml.plugin import Attribute, Object, Order, Page
 from fluidml.plugin.messages import Message
 from fluidml.plugin.parameters import Kind, Parameter
-from tools.generate._declarations import own_messages, summary
+from tools.generate._declarations import is_evaluation, own_messages, summary
 from tools.generate.supercollider.names import method_name
 
 BASE = "FluidmlObject"
@@ -26,6 +27,7 @@ _FLUCOMA_ORDER = (
 _SWITCHES = ("pause", "resume", "stop")
 # These leave attributes as they found best, or as they were for an earlier model.
 _CHOOSE_ATTRIBUTES = ("autofit", "undo", "redo")
+_SECTIONS = {"accuracy": ("classes", "confusion", "misjudged"), "rmse": ("outputs", "worst")}
 _CHANGES = (Order.CHANGES, Order.REPLACES, Order.RUN)
 _OUTPUTS = (Kind.CHANGED_OBJECT, Kind.FILE_TO_WRITE)
 
@@ -78,6 +80,8 @@ class Method:
         spec, words = self.spec, self._reply_words
         if "document" in spec:
             return "a Dictionary" if self.message.returns is bytes else "nothing"
+        if "report" in spec:
+            return _report(words[0])
         if "page" in spec:
             return " and ".join(f"an Array of each row's {word}" for word in words[2:])
         head = int(spec.get("head", len(words)))
@@ -103,6 +107,8 @@ class Method:
         message, returns = self.message, self.message.returns
         if message.takes_document or returns is bytes:
             return {"document": "\\send" if message.takes_document else "\\fetch"}
+        if is_evaluation(message):
+            return {"report": "true"}
         if Page in (returns, *get_args(returns)):
             columns = self._reply_words[2:]
             return {"page": "0" if "values" in columns else str(len(columns) or 1)}
@@ -114,6 +120,11 @@ class Method:
         if not all(map(_is_atom, head)):
             return {"head": "0", "tail": "1"}
         return {"head": str(len(head)), "tail": _row_width(last)}
+
+
+def _report(measure: str) -> str:
+    sections = ", ".join(f"`{name}` [{', '.join(COLUMNS[name])}]" for name in _SECTIONS[measure])
+    return f"an Event with `{measure}`, `rows` and these Arrays of rows: {sections}"
 
 
 def _is_atom(annotation: Any) -> bool:

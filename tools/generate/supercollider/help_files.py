@@ -16,12 +16,19 @@ _OWN_KINDS = {
 }
 # These travel in pieces, which the classes put together.
 _OWN_DOCS = {
-    "dump": "Fetch what write saves. Without an action, this is Object's dump.",
+    "dump": "Fetch what write saves.",
     "load": "Replace the content with a Dictionary's.",
 }
 
 
+_AUTOFIT = (
+    "Start with link::#-autoFit::, which chooses the attributes from your data. link::#-fit:: uses them as they "
+    "are, and their defaults, which are FluCoMa's, often learn poorly."
+)
+
+
 def help_file(made: Class) -> str:
+    has_autofit = "autofit" in made.declared.messages
     lines = [
         f"class:: {made.name}",
         f"summary:: {_prose(made.summary).replace('code::', '').replace('::', '') or made.name}",
@@ -34,9 +41,12 @@ def help_file(made: Class) -> str:
         "link::Guides/fluidml:: shows how to start the daemon and use its objects.",
         "See link::Classes/FluidmlAbstractObject:: for code::await::, code::sync::, code::on:: and code::free::.",
     ]
-    if not made.is_base:
+    if made.is_base:
+        lines += ["", "classmethods::", "private:: prSections"]
+    else:
         lines += [
             f"It also has the methods of link::Classes/{BASE}::, such as code::read:: and code::write::.",
+            *(("", _AUTOFIT) if has_autofit else ()),
             *_events(made),
             *_constructor(made),
         ]
@@ -48,7 +58,28 @@ def help_file(made: Class) -> str:
     for each in made.attributes:
         lines += ["", f"method:: {attribute_name(each.name)}", _prose(each.doc)]
         lines += [f"Takes {_prose(each.accepts)}. The default is code::{default_of(each)}::."]
+    if has_autofit:
+        lines += _example(made)
     return "\n".join(lines) + "\n"
+
+
+def _example(made: Class) -> list[str]:
+    gives_labels = "classes" in made.declared.messages
+    targets = (
+        "[\\low, \\high, \\high, \\low]"
+        if gives_labels
+        else "[[0.1, 0.9], [0.8, 0.2], [0.3, 0.1], [0.9, 0.8]]"
+    )
+    return [
+        *("", "examples::", "code::", "(", "fork {"),
+        f"\tvar inputs = FluidmlDataSet(), targets = Fluidml{'Label' if gives_labels else 'Data'}Set();",
+        f"\tvar net = {made.name}(), wanted = {targets};",
+        "\t[[0, 0], [0, 1], [1, 0], [1, 1]].do { |point, i| inputs.append(point, with: targets, target: wanted[i]) };",
+        "\tnet.autoFit(inputs, targets).sync;",
+        '\t"[0, 1] gives %".format(net.predictPoint([0, 1]).await).postln;',
+        "\t[inputs, targets, net].do(_.free)",
+        *("}", ")", "::"),
+    ]
 
 
 def _events(made: Class) -> Iterator[str]:
@@ -83,7 +114,7 @@ def _method(method: Method) -> Iterator[str]:
         doc = doc.replace(", a page at a time", "")
     yield from ("", f"method:: {method.name}", _prose(doc))
     notes = [_argument(each) for each in (*message.parameters, *method.options.values())]
-    notes += ["Optional: a Buffer that also gets the answer."] * method.fills_buffer
+    notes += ["Optional: a Buffer that also gets the answer, and takes its size."] * method.fills_buffer
     for name, note in zip(arguments(method), notes, strict=True):
         yield from (f"argument:: {name}", _prose(note))
     yield from ("argument:: action", f"A Function, which gets {_prose(method.answer)}.")

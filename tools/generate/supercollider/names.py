@@ -1,23 +1,14 @@
 """The protocol's lower-case names, as SuperCollider spells them. Users' code depends on the results."""
 
-import re
-from functools import cache
 from pathlib import Path
 
-# A name is split only if it consists of these alone. Adding one can rename a method, so read the diff.
-_WORDS_TEXT = """
-    activation add algorithm auto band bands batch block chan chans check chroma clusters coeff coeffs column
-    confidence cross cutoff decay delete delta derivs device dimensions dist distance down dynamic fast fft
-    filter fit frame frames freq get grad hidden high hop hops ids in init inverse iter join k label labels
-    last layers learn length loss loudness max means mel method min nearest neighbours normalize num off
-    offset on onset out outliers output pass peak percent pitch point points power predict progress ramp range
-    rate ref reject rolloff sample scale select set settings shape size slice slow start tap target threshold
-    transform true unit up update validate waveform weight weighting window
-"""
-_WORDS = frozenset(_WORDS_TEXT.split())
-_OBJECT_METHODS = frozenset(
-    Path(__file__).with_name("object_methods.txt").read_text("utf-8").partition("\n")[2].split()
-)
+
+def _listed(file: str) -> list[str]:
+    return Path(__file__).with_name(file).read_text("utf-8").partition("\n")[2].split()
+
+
+SPELLINGS = {spelled.lower(): spelled for spelled in _listed("spellings.txt")}
+_OBJECT_METHODS = frozenset(_listed("object_methods.txt"))
 # As in FluCoMa, or in SuperCollider's own players. Nothing in the class library needs Object's versions of them.
 MEANT_OVERRIDES = frozenset({"clear", "dump", "help", "render", "reset", "size", "stop"})
 _HAND_WRITTEN = frozenset({"await", "daemon", "free", "isTemporary", "name", "on", "sync"})
@@ -27,25 +18,15 @@ _KEYWORDS = frozenset(
 _ADDED_ARGUMENTS = frozenset({"action", "attributes", "buffer"})
 
 
-@cache
-def _words(name: str) -> tuple[str, ...] | None:
-    if name in _WORDS:
-        return (name,)
-    splits = [
-        (name[:cut], *rest)
-        for cut in range(len(name) - 1, 0, -1)
-        if name[:cut] in _WORDS and (rest := _words(name[cut:]))
-    ]
-    return min(splits, key=len, default=None)
-
-
 def camel(name: str) -> str:
+    """A name is never guessed, since a better guess later would rename a released method.
+
+    >>> camel("knearestdist"), camel("inversetransformpoint"), camel("momentum")
+    ('kNearestDist', 'inverseTransformPoint', 'momentum')
     """
-    >>> camel("knearestdist"), camel("inversetransformpoint"), camel("momentum"), camel("dry_wet")
-    ('kNearestDist', 'inverseTransformPoint', 'momentum', 'dryWet')
-    """
-    first, *rest = [word for part in re.findall("[a-z0-9]+", name) for word in _words(part) or (part,)]
-    return first + "".join(word.capitalize() for word in rest)
+    if name not in SPELLINGS:
+        raise LookupError(f'add "{name}", in camel case, to tools/generate/supercollider/spellings.txt')
+    return SPELLINGS[name]
 
 
 def method_name(name: str) -> str:

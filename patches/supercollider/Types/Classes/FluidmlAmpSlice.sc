@@ -78,7 +78,7 @@ FluidmlAmpSlice : FluidmlObject {
 	highPassFreq { ^this.prGet(\highpassfreq) }
 	highPassFreq_ { |value| this.prSet(\highpassfreq, value) }
 
-	process { |soundfile, destination, action, attributes|
-		this.prCall(\process, (), [this.prPath(soundfile), destination], [], action, attributes)
+	process { |soundFile, destination, action, attributes|
+		this.prCall(\process, (), [this.prPath(soundFile), destination], [], action, attributes)
 	}
 }

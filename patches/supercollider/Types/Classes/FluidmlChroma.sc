@@ -68,7 +68,7 @@ FluidmlChroma : FluidmlObject {
 	maxFreq { ^this.prGet(\maxfreq) }
 	maxFreq_ { |value| this.prSet(\maxfreq, value) }
 
-	process { |soundfile, destination, action, attributes|
-		this.prCall(\process, (), [this.prPath(soundfile), destination], [], action, attributes)
+	process { |soundFile, destination, action, attributes|
+		this.prCall(\process, (), [this.prPath(soundFile), destination], [], action, attributes)
 	}
 }

@@ -48,11 +48,11 @@ FluidmlKNNClassifier : FluidmlObject {
 	}
 
 	crossValidate { |inputs, targets, folds, action, attributes|
-		this.prCall(\crossvalidate, (head: 0, tail: 1, posts: true), [inputs, targets, folds], [], action, attributes)
+		this.prCall(\crossvalidate, (report: true, posts: true), [inputs, targets, folds], [], action, attributes)
 	}
 
 	evaluate { |inputs, targets, action, attributes|
-		this.prCall(\evaluate, (head: 0, tail: 1, posts: true), [inputs, targets], [], action, attributes)
+		this.prCall(\evaluate, (report: true, posts: true), [inputs, targets], [], action, attributes)
 	}
 
 	fit { |inputs, targets, action, attributes|

@@ -362,8 +362,8 @@ FluidmlListener : FluidmlObject {
 		this.prCall(\imprint, (), [network], [], action, attributes)
 	}
 
-	process { |soundfile, inputs, targets, action, attributes|
-		this.prCall(\process, (), [this.prPath(soundfile), inputs, targets], [], action, attributes)
+	process { |soundFile, inputs, targets, action, attributes|
+		this.prCall(\process, (), [this.prPath(soundFile), inputs, targets], [], action, attributes)
 	}
 
 	start { |action, attributes|

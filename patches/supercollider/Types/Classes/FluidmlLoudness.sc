@@ -68,7 +68,7 @@ FluidmlLoudness : FluidmlObject {
 	truePeak { ^this.prGet(\truepeak) }
 	truePeak_ { |value| this.prSet(\truepeak, value) }
 
-	process { |soundfile, destination, action, attributes|
-		this.prCall(\process, (), [this.prPath(soundfile), destination], [], action, attributes)
+	process { |soundFile, destination, action, attributes|
+		this.prCall(\process, (), [this.prPath(soundFile), destination], [], action, attributes)
 	}
 }

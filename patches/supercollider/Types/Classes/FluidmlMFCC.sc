@@ -73,7 +73,7 @@ FluidmlMFCC : FluidmlObject {
 	dynamicRange { ^this.prGet(\dynamicrange) }
 	dynamicRange_ { |value| this.prSet(\dynamicrange, value) }
 
-	process { |soundfile, destination, action, attributes|
-		this.prCall(\process, (), [this.prPath(soundfile), destination], [], action, attributes)
+	process { |soundFile, destination, action, attributes|
+		this.prCall(\process, (), [this.prPath(soundFile), destination], [], action, attributes)
 	}
 }

@@ -139,7 +139,7 @@ FluidmlMLPClassifier : FluidmlObject {
 	}
 
 	crossValidate { |inputs, targets, folds, autoFit, action, attributes|
-		this.prCall(\crossvalidate, (head: 0, tail: 1, posts: true), [inputs, targets, folds], [\autofit, autoFit], action, attributes)
+		this.prCall(\crossvalidate, (report: true, posts: true), [inputs, targets, folds], [\autofit, autoFit], action, attributes)
 	}
 
 	diagnose { |inputs, targets, action, attributes|
@@ -147,7 +147,7 @@ FluidmlMLPClassifier : FluidmlObject {
 	}
 
 	evaluate { |inputs, targets, action, attributes|
-		this.prCall(\evaluate, (head: 0, tail: 1, posts: true), [inputs, targets], [], action, attributes)
+		this.prCall(\evaluate, (report: true, posts: true), [inputs, targets], [], action, attributes)
 	}
 
 	fit { |inputs, targets, action, attributes|

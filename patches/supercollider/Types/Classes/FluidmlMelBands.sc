@@ -68,7 +68,7 @@ FluidmlMelBands : FluidmlObject {
 	scale { ^this.prGet(\scale) }
 	scale_ { |value| this.prSet(\scale, value) }
 
-	process { |soundfile, destination, action, attributes|
-		this.prCall(\process, (), [this.prPath(soundfile), destination], [], action, attributes)
+	process { |soundFile, destination, action, attributes|
+		this.prCall(\process, (), [this.prPath(soundFile), destination], [], action, attributes)
 	}
 }

@@ -63,7 +63,7 @@ FluidmlOnsetSlice : FluidmlObject {
 	frameDelta { ^this.prGet(\framedelta) }
 	frameDelta_ { |value| this.prSet(\framedelta, value) }
 
-	process { |soundfile, destination, action, attributes|
-		this.prCall(\process, (), [this.prPath(soundfile), destination], [], action, attributes)
+	process { |soundFile, destination, action, attributes|
+		this.prCall(\process, (), [this.prPath(soundFile), destination], [], action, attributes)
 	}
 }

@@ -68,7 +68,7 @@ FluidmlPitch : FluidmlObject {
 	unit { ^this.prGet(\unit) }
 	unit_ { |value| this.prSet(\unit, value) }
 
-	process { |soundfile, destination, action, attributes|
-		this.prCall(\process, (), [this.prPath(soundfile), destination], [], action, attributes)
+	process { |soundFile, destination, action, attributes|
+		this.prCall(\process, (), [this.prPath(soundFile), destination], [], action, attributes)
 	}
 }

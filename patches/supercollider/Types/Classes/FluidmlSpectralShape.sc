@@ -73,7 +73,7 @@ FluidmlSpectralShape : FluidmlObject {
 	power { ^this.prGet(\power) }
 	power_ { |value| this.prSet(\power, value) }
 
-	process { |soundfile, destination, action, attributes|
-		this.prCall(\process, (), [this.prPath(soundfile), destination], [], action, attributes)
+	process { |soundFile, destination, action, attributes|
+		this.prCall(\process, (), [this.prPath(soundFile), destination], [], action, attributes)
 	}
 }

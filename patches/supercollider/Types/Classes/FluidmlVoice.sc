@@ -71,8 +71,8 @@ FluidmlVoice : FluidmlObject {
 		this.prCall(\play, (head: 0, tail: 1, order: \point, rest: true, posts: true, into: buffer), [values], [], action, attributes)
 	}
 
-	render { |soundfile, score, action, attributes|
-		this.prCall(\render, (), [this.prPath(soundfile), score], [], action, attributes)
+	render { |soundFile, score, action, attributes|
+		this.prCall(\render, (), [this.prPath(soundFile), score], [], action, attributes)
 	}
 
 	set { |values, buffer, action, attributes|
