@@ -73,6 +73,11 @@ def test_it_copies_the_whole_library_and_says_what_comes_next(home, capsys, prog
     assert "fluidml serve" in capsys.readouterr().out
 
 
+def test_it_says_that_examples_in_the_hidden_folder_cannot_write_there(capsys):
+    assert main(["install", "pd"]) == 0
+    assert "save an example elsewhere" in capsys.readouterr().out
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="only on Linux does sclang take its home from HOME")
 def test_sclang_finds_the_installed_classes(home):
     assert main(["install", "supercollider"]) == 0

@@ -130,6 +130,31 @@ def test_a_message_that_names_no_object_says_which_box_to_make(pd):
     assert pd.hear("net: error")[:2] == ["fit", "noobject"]
 
 
+def test_capitals_in_a_message_or_a_flag_change_nothing(pd):
+    pd.patch(arrays("point"), **SETS)
+    pd.send("point 0 0.5", "ins addPoint Kick point", "ins addPoint Rim 1", "ins Write set.json")
+    assert pd.hear("ins write") == [str(pd.folder / "set.json")]
+    pd.send("ins kNearest point -numNeighbours 2", "ins getPoints")
+    assert pd.hear("ins knearest") == ["Kick", "Rim"]
+    assert (pd.hear("ins row"), pd.hear("ins getpoints")) == (["Kick", 0.5], [2])
+
+
+def test_a_habit_from_flucoma_a_bare_list_and_a_denied_path_are_told_what_to_do(pd):
+    pd.patch(**SETS)
+    for sent, start, advice in [
+        ("frombuffer a", "frombuffer nomessage", "addpoint"),
+        ("tobuffer a", "tobuffer nomessage", "toarrays"),
+        ("0.4 0.7", "list badargs", "[list prepend"),
+    ]:
+        pd.send(f"ins {sent}")
+        (text,) = pd.hear(f"ins: error {start}")
+        assert advice in text and pd.printed(advice) == f"fluidml error: {text}"
+    pd.send("ins write ../../outside")
+    pd.hear("ins: error write denied")
+    pd.printed("save the patch in a folder of yours")
+    assert len(pd.complaints()) == 1
+
+
 def test_a_burst_loses_nothing_and_the_whole_set_comes_back(pd):
     burst = "[loadbang] > {3000} > [internal/fluidml.count] > {addpoint $1 $1 0.5 7} > ins"
     pd.patch(arrays("xs", "ys") + burst, **SETS, labels="fluidml.labelset labels")

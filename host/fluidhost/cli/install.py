@@ -71,6 +71,10 @@ def run(arguments: argparse.Namespace) -> int:
     print(_NEXT_STEPS[program])
     if examples := next(folder.glob("[Ee]xamples"), None):
         print(f"Examples that make sound are in {examples}")
+        if not arguments.to and program != "max":
+            print(
+                "That folder is hidden, so save an example elsewhere before it reads or writes files beside itself."
+            )
     return 0
 
 
