@@ -52,7 +52,7 @@ def test_after_a_kill_and_a_ctrl_c_the_same_command_ends_bit_identical(fluidml, 
         status, out, err = fluidml(command)
     assert status == 130 and "Going on" in err and "(interrupted)" in out and Path("broken.json").exists()
     status, out, err = fluidml(command)
-    assert status == 0 and "Going on" in err and "after 6,000 epochs" in out
+    assert status == 0 and "Going on" in err and "after 6,000 epochs" in out and "warning" not in err
     assert not Path("broken.json.checkpoint").exists()
     fluidml(f"{COMMAND} -o whole")
     assert Path("broken.json").read_bytes() == Path("whole.json").read_bytes()

@@ -1,6 +1,9 @@
 import json
 from pathlib import Path
 
+import numpy as np
+import soundfile
+
 from fluidhost import Patch
 
 
@@ -48,3 +51,17 @@ def test_a_networks_folds_are_trained_as_it_was(fluidml):
     Path("bare.json").write_text(json.dumps(document))
     _, out, err = fluidml("evaluate bare hits.csv --label zone --folds 2")
     assert out.startswith("accuracy 100.0%") and "autofit" in err
+
+
+def test_a_folder_is_analysed_as_the_models_own_sounds_were(fluidml):
+    seconds = np.arange(8000) / 44100
+    for folder, detune in (("taught", 1), ("fresh", 1.02)):
+        for label, hertz in (("low", 200), ("high", 3000)):
+            Path(folder, label).mkdir(parents=True)
+            for take in range(2):
+                tone = 0.5 * np.sin(2 * np.pi * (hertz * detune + 10 * take) * seconds)
+                soundfile.write(f"{folder}/{label}/{take}.wav", tone, 44100)
+    assert (
+        fluidml("train taught -o model --per file --descriptors spectralshape --stats mean --seed 1")[0] == 0
+    )
+    assert fluidml("evaluate model fresh")[1].startswith("accuracy 100.0% on 4 rows")

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from threading import Event
 from typing import Any
 
 import numpy as np
@@ -45,13 +46,15 @@ class RestoredRun:
         self._advice = patch._session.advice
         self._answer: Future[Reply] = Future()
         self.progress: Progress | None = None
+        self.is_restored = Event()
 
     def hear(self, reply: Reply) -> None:
         if reply.final:
             self._answer.set_result(reply)
         elif reply.name == "progress":
             self.progress = Progress(*reply.values[:3])
-        else:
+        # Before that, it only warns that it is paused, which the command is about to end.
+        elif self.is_restored.is_set():
             self._advice.hear(reply)
 
     def done(self) -> bool:
@@ -96,7 +99,9 @@ class Checkpoint:
             # Again under the lock, in case two commands began at once.
             self._check()
             restored = RestoredRun(patch)
-            yield restored if state.attach(patch._own_host, restored.hear) else None
+            runs = state.attach(patch._own_host, restored.hear)
+            restored.is_restored.set()
+            yield restored if runs else None
             try:
                 stack.close()
             except FluidError as error:

@@ -109,7 +109,7 @@ def destination(path: str, suffixes: Collection[str], *sources: str | None) -> U
         raise FluidError("file", f"{path} is a folder. Give -o the name of a file.")
     file = Roots.anywhere().locate(path)
     real = file.checked(suffixes)
-    if any(each and is_same(file, source(each)) for each in sources):
+    if any(each and not os.path.isdir(each) and is_same(file, source(each)) for each in sources):
         raise FluidError("file", f"{file} is read by this command, and would be lost. Give -o another name.")
     if not real.parent.is_dir():
         raise FluidError("file", f"cannot write {file}: create the folder {real.parent} first")

@@ -1,13 +1,17 @@
 """`fluidml evaluate`: how well a model does on examples, as tables."""
 
 import argparse
+import os
+from contextlib import ExitStack
 from typing import Any
 
-from fluidhost.cli import data, flags, headings, notes
+from fluidhost.audio.remembered import remembered
+from fluidhost.cli import data, flags, headings, notes, training_sounds
 from fluidhost.cli.report import report
 from fluidhost.cli.terminal import Terminal, print_result
 from fluidhost.cli.words import take_negative_numbers
 from fluidml.errors import FluidError
+from fluidml.formats.files import UserFile
 from fluidml.objects.evaluating import Evaluating, EvaluatingClassifier
 from fluidml.objects.mlp.network import MLP
 
@@ -41,8 +45,15 @@ def run(arguments: argparse.Namespace) -> int:
     attributes = flags.given_attributes(arguments, declared)
     known = notes.read(file, arguments.model_key)
     as_labels = issubclass(declared, EvaluatingClassifier)
-    examples = headings.read_examples(arguments, known, as_labels, terminal.say)
-    with terminal.patch(declared) as patch:
+    if os.path.isdir(arguments.inputs):
+        examples = _sounds(arguments, declared, file, terminal)
+    elif arguments.label and not as_labels:
+        raise FluidError(
+            "badargs", f"{file} holds a regressor, so name its columns with --target, not --label"
+        )
+    else:
+        examples = headings.read_examples(arguments, known, as_labels, terminal.say)
+    with terminal.patch(declared) as patch, ExitStack() as cleanup:
         model = patch.new(declared.type_name, "model")
         model.read(file.path, arguments.model_key)
         sets = examples.put_in(patch)
@@ -51,11 +62,28 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             if issubclass(declared, MLP):
                 attributes = _like(model, declared, known, terminal) | attributes
+                # After Ctrl-C, the host would otherwise wait for the folds.
+                cleanup.callback(model.stop)
             with terminal.waiting("Cross-validating"):
                 evaluation = model.crossvalidate(*sets, arguments.folds, **attributes)
     folds = arguments.folds and min(arguments.folds, evaluation.rows)
     print_result(report(evaluation, folds, known.targets))
     return 0
+
+
+def _sounds(
+    arguments: argparse.Namespace, declared: flags.Declared, file: UserFile, terminal: Terminal
+) -> data.Examples:
+    """A folder's sounds, analysed as those were that the model learnt from."""
+    if arguments.targets or arguments.label or arguments.target:
+        raise FluidError("badargs", "sounds are labelled by their subfolders, so give no targets or columns")
+    analysis = remembered(
+        declared.format.read(file, arguments.model_key, declared.type_name).content, file.path
+    )
+    if analysis is None or not issubclass(declared, EvaluatingClassifier):
+        remedy = "Turn the folder into files with fluidml analyze, and give those."
+        raise FluidError("badargs", f"{file} is not a classifier that remembers its analysis. {remedy}")
+    return data.Examples(*training_sounds.analysed(arguments.inputs, analysis, terminal))
 
 
 def _like(model: Any, declared: flags.Declared, known: notes.Note, terminal: Terminal) -> dict[str, Any]:

@@ -23,14 +23,16 @@ class Headings(NamedTuple):
     targets: tuple[str, ...] = ()
 
 
-def of_examples(arguments: argparse.Namespace) -> Headings:
+def of_examples(arguments: argparse.Namespace, as_labels: bool) -> Headings:
     """Of the columns that `data.read_examples` takes."""
     inputs, targets = data.source(arguments.inputs), data.source(arguments.targets or arguments.inputs)
     key = arguments.label or arguments.target or arguments.targets_key
     others, named = _headings(targets, key)
+    # A column of labels that was not named is found again by the same rules.
+    taken = named if named or as_labels else others
     if data.is_same(inputs, targets):
-        return Headings(others, named or others)
-    return Headings(_headings(inputs, arguments.inputs_key)[0], named or others)
+        return Headings(others, taken)
+    return Headings(_headings(inputs, arguments.inputs_key)[0], taken)
 
 
 def read_inputs(arguments: argparse.Namespace, known: Note, say: Say) -> Points:
@@ -47,11 +49,12 @@ def read_inputs(arguments: argparse.Namespace, known: Note, say: Say) -> Points:
 def read_examples(arguments: argparse.Namespace, known: Note, as_labels: bool, say: Say) -> data.Examples:
     """With inputs and targets in the model's order."""
     file = data.source(arguments.targets or arguments.inputs)
-    arguments = _with_known_targets(arguments, known, file)
+    if as_labels or data.is_same(file, data.source(arguments.inputs)):
+        arguments = _with_known_targets(arguments, known, file)
     inputs, targets = data.read_examples(arguments, as_labels)
     if arguments.by_position or not (known.inputs or known.targets):
         return data.Examples(inputs, targets)
-    found = of_examples(arguments)
+    found = of_examples(arguments, as_labels)
     if isinstance(targets, Points):
         targets = _arranged(targets, found.targets, known.targets, file, say)
     inputs = _arranged(inputs, found.inputs, known.inputs, data.source(arguments.inputs), say)

@@ -44,8 +44,9 @@ class Terminal:
         # No markup: labels and file names may hold square brackets.
         self.console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
-    def say(self, text: str, style: str | None = None) -> None:
-        self.console.print(printable(text), style=style)
+    def say(self, text: str, style: str | None = None, *, wraps: bool = False) -> None:
+        """With `wraps`, a terminal breaks lines between words. That would split a long path."""
+        self.console.print(printable(text), style=style, soft_wrap=not (wraps and self.console.is_terminal))
 
     @contextmanager
     def patch(self, *used: Declared) -> Iterator[Patch]:

@@ -77,7 +77,7 @@ def run(arguments: argparse.Namespace) -> int:
         (examples, analysis), columns = sounds, headings.Headings()
     else:
         examples = data.read_examples(arguments, as_labels=arguments.classify or None)
-        analysis, columns = {}, headings.of_examples(arguments)
+        analysis, columns = {}, headings.of_examples(arguments, isinstance(examples.targets, Labels))
     declared = MLPClassifier if isinstance(examples.targets, Labels) else MLPRegressor
     attributes = flags.given_attributes(arguments, declared)
     job = _Job(examples, declared, attributes, arguments.autofit or attributes.keys().isdisjoint(CHOSEN))
@@ -148,7 +148,7 @@ def _start(patch: Patch, job: _Job) -> Run:
     sets = job.examples.put_in(patch)
     # Autofit replaces this maxiter, which shows that it has chosen.
     unchosen: dict[str, Any] = {"maxiter": [0]} if job.autofit else {}
-    model = patch.new(job.declared.type_name, "model", **unchosen | job.attributes)
+    model = patch.new(job.declared.type_name, "model", temporary=False, **unchosen | job.attributes)
     # Autofit keeps only the values that come with the request.
     training: Run = model.autofit(*sets, **job.attributes) if job.autofit else model.fit(*sets)
     return training
@@ -171,7 +171,7 @@ class _Length:
                 chosen = {
                     name: getattr(self._model, name) for name in names if name not in self._job.attributes
                 }
-                self._terminal.say(f"autofit chose {flags.spelt(chosen) or 'nothing'}")
+                self._terminal.say(f"autofit chose {flags.spelt(chosen) or 'nothing'}", wraps=True)
         return self._epochs
 
 
