@@ -17,6 +17,12 @@ ROWS = [
     for label, (x, y) in CLUSTERS.items()
     for number, (dx, dy) in enumerate(_SCATTER, 1)
 ]
+CONTENTS = {
+    f"dataset {POINTS}": [f"setpoint {id} {x:g} {y:g}" for id, x, y, _ in ROWS],
+    f"dataset {TARGETS}": [f"setpoint {id} {x * y:.2f} {1 - x:.2f}" for id, x, y, _ in ROWS],
+    f"labelset {LABELS}": [f"setlabel {id} {label}" for id, _, _, label in ROWS],
+}
+"""Each example set's type and name, and the messages that fill it."""
 
 _NETWORK = "-hiddenlayers 8 -activation tanh -learnrate 0.1 -validation 0"
 CREATION = {
@@ -73,7 +79,7 @@ DAEMON_STEPS = [
     Step("types", "List the types that it can make."),
     Step("sync", "Reply once everything sent before has ended."),
     Step("free my-points", "Remove a named object, and its content, from the daemon."),
-    Step("connect 127.0.0.1 7771", "Move every object to another daemon."),
+    Step("connect 127.0.0.1 7771", "Move every object to another daemon, until Pd quits."),
     Step("connect 127.0.0.1 7770", "Move back."),
 ]
 

@@ -160,6 +160,10 @@ function ruleFor(message) {
 
 function ask(message, atoms) {
     var rule = ruleFor(message);
+    if (rule.instead) {
+        refuse(message, rule.instead.join(" ").replace("ARRAY", "BUFFER").replace("an array", "a buffer~"));
+        return;
+    }
     // Its answer would come too late.
     if (rule.live && shared.missing) return;
     var end = 0;

@@ -180,5 +180,6 @@ def daemon_help() -> Patcher:
         "effect before anything is sent. Objects work without this box."
     )
     patcher, y = page("fluidml.daemon", about)
-    _place_steps(patcher, y, demo.DAEMON_STEPS, "fluidml.daemon")
+    steps = [each._replace(doc=each.doc.replace("Pd", "Max")) for each in demo.DAEMON_STEPS]
+    _place_steps(patcher, y, steps, "fluidml.daemon")
     return patcher

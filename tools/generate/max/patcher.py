@@ -3,6 +3,7 @@
 import json
 import re
 import textwrap
+from itertools import pairwise
 from typing import Any
 
 Box = dict[str, Any]
@@ -133,7 +134,7 @@ class Patcher:
         """Lines such as `a:1 > 1:b > c`, where a number after a name is its outlet and one before is its inlet."""
         for chain in filter(None, map(str.strip, chains.splitlines())):
             ends = [match.groups() for end in chain.split(" > ") if (match := _END.fullmatch(end))]
-            for (_, source, outlet), (inlet, target, _) in zip(ends, ends[1:], strict=False):
+            for (_, source, outlet), (inlet, target, _) in pairwise(ends):
                 self.connect(self.names[source], self.names[target], int(outlet or 0), int(inlet or 0))
 
     def content(self) -> Box:
