@@ -54,6 +54,9 @@ class Host(Protocol):
     def cancel(self, run: Turn, reason: str) -> None: ...
     def find(self, name: str) -> "BaseObject[Any]": ...
 
+    def expect_end(self, run: Turn) -> None:
+        """It has been told to stop, so later requests wait for its last result even if it was endless."""
+
 
 class BaseObject(Generic[Content]):
     type_name: ClassVar[str] = ""

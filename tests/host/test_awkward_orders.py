@@ -142,3 +142,25 @@ def test_new_takes_no_attribute_for_one_of_its_own_arguments(host, name):
 def test_maxiter_is_clamped_above_and_refused_below(host):
     assert host("net/maxiter 1e10") == [2**31 - 1]
     assert host.refusal("net/maxiter -1").code == "badargs"
+
+
+@pytest.mark.parametrize("endless", ["@maxiter 0", "@follow 1"])
+def test_a_write_sent_right_after_stop_saves_the_weights_that_stop_kept(host, endless):
+    run = host.send("net/fit xs xs", endless)
+    for _ in range(20):
+        host.step()
+    host.send("net/stop")
+    host("net/write saved")
+    host.drain()
+    host("fluid/new mlpregressor copy")
+    host("copy/read saved")
+    assert (run.values[2], host("copy/predictpoint 0.5")) == ("stopped", host("net/predictpoint 0.5"))
+
+
+def test_shutting_down_does_not_wait_for_a_crossvalidation(host):
+    crossvalidation = host.send("net/crossvalidate xs xs 3 @maxiter 1000000")
+    for _ in range(10):
+        host.step()
+    host.scheduler.halt()
+    host.step()
+    assert (crossvalidation.answered and crossvalidation.code, host.jobs) == ("cancelled", [])

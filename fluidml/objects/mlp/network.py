@@ -101,6 +101,7 @@ class MLP(NetworkAttributes, History[Fitted | None], Evaluating[Fitted | None]):
                 self.host.cancel(run, "stop came before this run had started")
         if active is not None:
             active.stopping = True
+            self.host.expect_end(active.turn)
         self._switch_pause(False)
         while active in self.trainings:
             await wait_for(self.changed)
@@ -210,6 +211,8 @@ class MLP(NetworkAttributes, History[Fitted | None], Evaluating[Fitted | None]):
             done = await work.repeating(slices.is_uneventful, until=self.changed, seconds=slices.AWAY_SECONDS)
             if done.report.reason and done.fitted:
                 return await self._predictor_for(done.fitted)
+            if self.host.halting:
+                raise FluidError("cancelled", "fluidml is shutting down")
 
     async def _crossvalidate_network(
         self, inputs: DataSet, targets: Set[Any], folds: int, autofit: bool

@@ -172,6 +172,10 @@ class Scheduler:
     def runs(self, model: AnyObject) -> Sequence[Call]:
         return self.turns.runs(model)
 
+    def expect_end(self, run: Turn) -> None:
+        assert isinstance(run, Call)
+        run.endless = False
+
     def cancel(self, run: Turn, reason: str) -> None:
         assert isinstance(run, Call)
         if run.ended:
