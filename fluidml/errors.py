@@ -34,6 +34,11 @@ class FluidError(Exception):
         return self.text
 
 
+def not_fitted(name: str) -> FluidError:
+    remedy = "Send fit, or read a model. If one is under way, wait for its reply or add @wait 1."
+    return FluidError("notfitted", f"{name} is not fitted yet. {remedy}")
+
+
 def counted(count: int, noun: str) -> str:
     """
     >>> counted(1, "row"), counted(1200, "row")

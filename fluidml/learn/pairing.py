@@ -101,7 +101,7 @@ def _draws(ids: Iterable[str]) -> Rows:
         batches.append(
             np.add.reduceat(_BYTE_WEIGHTS[from_end % len(_BYTE_WEIGHTS), text], ends - lengths + 1)
         )
-    return np.concatenate(batches) / 2.0**64
+    return np.concatenate(batches).astype(np.float64) / 2.0**64
 
 
 def _byte_weights() -> NDArray[np.uint64]:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fluidml import limits
-from fluidml.errors import FluidError, counted
+from fluidml.errors import FluidError, counted, not_fitted
 from fluidml.learn.frozen import Frozen, moderate
 from fluidml.learn.pairing import Named
 from fluidml.objects.dataset import DataSet
@@ -27,7 +27,7 @@ class Model(History[Content | None]):
     def fitted(self) -> Content:
         content = self.content
         if content is None:
-            raise FluidError("notfitted", f"{self.name} is not fitted yet. Send fit, or read a model.")
+            raise not_fitted(self.name)
         return content
 
     def commit(self, content: Content) -> None:

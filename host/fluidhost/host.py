@@ -17,7 +17,7 @@ from typing import NamedTuple, Self, TypeVar
 from fluidhost.lanes.jobs import Outcome
 from fluidhost.lanes.threads import ThreadLanes, default_workers
 from fluidhost.log import Log
-from fluidhost.registry import Types, installed_types
+from fluidhost.registry import Types, installed_types, warmed_up
 from fluidhost.requests import Request
 from fluidhost.scheduler import Scheduler
 from fluidml.atoms import Atom
@@ -83,7 +83,7 @@ class Host:
         reach: Reach | None = None,
     ) -> None:
         self.reach = reach or Reach()
-        self.types = installed_types() if types is None else types
+        found = installed_types() if types is None else types
         self._inbox: SimpleQueue[Callable[[Loop], object]] = SimpleQueue()
         self._bell, self._clapper = socket.socketpair()
         self._bell.setblocking(False)
@@ -93,8 +93,7 @@ class Host:
         # First, so that the child process starts while the kernels load.
         lanes = ThreadLanes(workers or default_workers(), self._hand_back)
         try:
-            for each in self.types.values():
-                each.warm_up()
+            self.types = warmed_up(found)
         except BaseException:
             lanes.close()
             raise

@@ -1,10 +1,10 @@
 """Finding the object types that are installed."""
 
-import logging
 from collections.abc import Mapping
 from importlib.metadata import entry_points
 from typing import Any
 
+from fluidhost.log import logger
 from fluidml.plugin import Object
 
 ENTRY_POINT_GROUP = "fluidml.objects"
@@ -20,12 +20,23 @@ def installed_types() -> Types:
             loaded = entry.load()
             check_declaration(loaded)
         except Exception as error:
-            logging.getLogger("fluidml").error(
-                "the type %s (%s) does not load: %r", entry.name, entry.value, error
-            )
+            logger.error("the type %s (%s) does not load: %r", entry.name, entry.value, error)
         else:
             types[loaded.type_name] = loaded
     return types
+
+
+def warmed_up(types: Types) -> Types:
+    """Those that are ready to answer. One faulty plugin must not keep an unattended daemon from starting."""
+    ready = {}
+    for name, each in types.items():
+        try:
+            each.warm_up()
+        except Exception:
+            logger.exception("the type %s does not start", name)
+        else:
+            ready[name] = each
+    return ready
 
 
 def check_declaration(declared: type[Object[Any]]) -> None:

@@ -110,3 +110,22 @@ def test_a_listener_that_raises_does_not_strand_the_rest_of_its_bundle(host, wir
     port.receive()
     host.settle()
     assert (host.scheduler.requests, type(host.log.crashes.pop())) == (1, ZeroDivisionError)
+
+
+def test_a_type_that_cannot_warm_up_is_left_out(tmp_path, caplog):
+    class Cold(Object):
+        @classmethod
+        def warm_up(cls):
+            raise OSError("no such library")
+
+    with Host(Roots.of([tmp_path], loopback=True), types={"cold": Cold, "choosy": Choosy}) as host:
+        assert host.call(lambda loop: list(loop.directory.types)) == ["choosy"]
+    assert "the type cold does not start" in caplog.text
+
+
+def test_new_changes_whether_an_object_is_temporary_only_when_it_says_so(choosy):
+    seen = []
+    for option in ("@temporary 1", "", "@temporary 0"):
+        choosy("fluid/new choosy c", option)
+        seen.append("c" in choosy.scheduler.directory.temporary)
+    assert seen == [True, True, False]

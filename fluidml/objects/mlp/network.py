@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, TypeVar
 
-from fluidml.errors import FluidError, counted
+from fluidml.errors import FluidError, counted, not_fitted
 from fluidml.learn.pairing import Named
 from fluidml.nn import checks, warmup
 from fluidml.nn.examples import Examples
@@ -190,7 +190,7 @@ class MLP(NetworkAttributes, History[Fitted | None], Evaluating[Fitted | None]):
     def fitted(self) -> Fitted:
         fitted = self.content
         if fitted is None:
-            raise FluidError("notfitted", f"{self.name} is not fitted yet. Send fit, or read a model.")
+            raise not_fitted(self.name)
         return fitted
 
     async def predictor(self) -> Predict:

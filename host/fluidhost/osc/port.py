@@ -178,13 +178,14 @@ class Port:
             self._refuse(sender.address, str(error))
             return
         scheduler = self._scheduler
-        if message.address in scheduler.listeners and not scheduler.directory.has(
-            message.address.split("/")[1]
-        ):
-            for listener in list(scheduler.listeners[message.address]):
-                scheduler.guarded(partial(listener, message.atoms))
-        else:
+        listeners = scheduler.listeners.get(message.address)
+        if listeners is None or scheduler.directory.has(message.address.split("/")[1]):
             scheduler.submit(request_from(message, sender))
+        elif message.problem is not None:
+            self._refuse(sender.address, f"{message.address:.60}: {message.problem}")
+        else:
+            for listener in list(listeners):
+                scheduler.guarded(partial(listener, message.atoms))
 
     def _refuse(self, address: Address, reason: str) -> None:
         self.refused += 1

@@ -35,7 +35,7 @@ class Control(BaseObject[None]):
 
     @message(Order.NOW, reply="type name")
     def new(
-        self, type: str, name: str, /, *, temporary: bool = False, **attributes: Atoms
+        self, type: str, name: str, /, *, temporary: bool | None = None, **attributes: Atoms
     ) -> tuple[str, str]:
         """Make an object. One of that type and name keeps its content and takes the attributes.
         A temporary one stays out of the state folder."""
@@ -48,7 +48,7 @@ class Control(BaseObject[None]):
                 raise FluidError(
                     "exists", f'"{name}" is a {existing.type_name}. Free it, or choose another name.'
                 )
-            return cast(tuple[str, str], self._hand_over(existing, _REDECLARE, values))
+            return cast(tuple[str, str], self._hand_over(existing, _REDECLARE, values, temporary))
         directory.check_new_name(name)
         made = wanted(name, self.host)
         made.set_attributes(**values)
@@ -160,13 +160,17 @@ class Control(BaseObject[None]):
         return HandedOver
 
 
-def _redeclare(existing: AnyObject, values: Mapping[str, Any]) -> tuple[str, str]:
+def _redeclare(existing: AnyObject, values: Mapping[str, Any], temporary: bool | None) -> tuple[str, str]:
     reshaping = existing.would_reshape(values)
     if reshaping:
         existing.warn(
             f"kept {' and '.join(reshaping)}, because it is fitted. Send clear first to start again."
         )
     existing.set_attributes(**{name: value for name, value in values.items() if name not in reshaping})
+    directory = cast("Scheduler", existing.host).directory
+    if temporary is not None and directory.objects.get(existing.name) is existing:
+        (directory.temporary.add if temporary else directory.temporary.discard)(existing.name)
+        existing.host.note_change(existing)
     return existing.type_name, existing.name
 
 

@@ -157,6 +157,7 @@ def test_failures_are_one_warning_and_it_plays_once_the_model_is_there(daemon, o
     assert "scale is not fitted" in osc.event("/r/warning")[0]
     assert not osc.events
     make_models(osc)
+    gear.send(daemon.port, "/imu", b"a blob makes the whole message unusable", 2)
     gear.send(daemon.port, "/imu", 4)
     assert gear.hear() == ["/wek/outputs", 0.5]
 
