@@ -129,6 +129,63 @@ def test_noisy_targets_are_smoothed_and_clean_ones_followed(host):
     assert np.square(predicted(host, unseen) - np.sin(3 * unseen)).mean() < 0.005
 
 
+def shells(rows, random):
+    numbers, points = np.arange(rows) % 3, random.normal(size=(rows, 3))
+    radii = numbers + random.normal(1, 0.1, rows)
+    return points * (radii / np.linalg.norm(points, axis=1))[:, None], numbers
+
+
+def spirals(rows, random):
+    numbers, radii = np.arange(rows) % 2, random.uniform(0.01, 1, rows) ** 0.5
+    angles = np.pi * (6 * radii + numbers)
+    return radii[:, None] * np.c_[np.cos(angles), np.sin(angles)], numbers
+
+
+def overlapping(rows, random):
+    """The best possible rule gets 84% right."""
+    numbers = np.arange(rows) % 2
+    return random.normal(size=(rows, 16)) + 0.5 * numbers[:, None], numbers
+
+
+def mislabelled(rows, random):
+    """A fifth of the labels are wrong, so the best possible rule gets 80% right."""
+    sides = np.arange(rows) % 2
+    return random.normal(size=(rows, 2)) + 5 * sides[:, None], sides ^ (random.random(rows) < 0.2)
+
+
+@pytest.mark.parametrize(
+    ("make", "rows", "least"),
+    [(shells, 60, 0.88), (spirals, 500, 0.88), (overlapping, 300, 0.78), (mislabelled, 200, 0.745)],
+)
+def test_winding_borders_are_followed_and_overlap_is_not(host, make, rows, least):
+    random = np.random.default_rng(0)
+    (points, numbers), (unseen, truth) = make(rows, random), make(2000, random)
+    classifier(host, points, list(map(str, numbers)))
+    host("net/autofit in out")
+    assert (np.array(predicted(host, unseen), int) == truth).mean() > least
+
+
+def test_a_few_points_with_no_pattern_keep_their_labels(host):
+    rows, labels = classifier(host, np.mgrid[:4, :4].reshape(2, -1).T, list("abcabcabcabcabca"))
+    host("net/autofit in out")
+    assert predicted(host, rows) == labels
+
+
+def test_a_winding_curve_is_followed(host):
+    inputs = np.linspace(-1, 1, 100)[:, None]
+    _, targets = regressor(host, inputs, np.sin(18 * inputs))
+    host("net/autofit in out")
+    assert np.square(predicted(host, inputs) - targets).mean() < 0.01
+
+
+def test_a_faint_trend_in_noise_is_not_taken_for_presets(host):
+    random = np.random.default_rng(0)
+    inputs, unseen = random.uniform(-1, 1, (2, 120, 3))
+    regressor(host, inputs, 0.55 * inputs[:, :2] + random.normal(size=(120, 2)))
+    host("net/autofit in out")
+    assert np.square(predicted(host, unseen) - 0.55 * unseen[:, :2]).mean() < 0.1
+
+
 @pytest.mark.parametrize(
     ("rows", "labels"),
     [
@@ -189,9 +246,9 @@ def test_autofit_is_endless_only_when_the_request_says_so(host):
     classifier(host)
     host("net/maxiter 0")
     host.send("net/autofit in out")
-    assert host("net/size") == [2]
+    assert host("net/size") == [3]
     ticket = start_training(host, "autofit in out @maxiter 0")
-    assert host("net/size") == [2]
+    assert host("net/size") == [3]
     host("net/stop")
     assert ticket.values[2] == "stopped"
 

@@ -33,9 +33,20 @@ _LARGE_SET_ROWS = 5000
 _PASSES, _ROWS_SEEN = 40, 4_000_000
 
 _SURVEY_ROWS, _SURVEY_CELLS = 512, 131_072
-_NOISE_PER_MARGIN, _MOST_NOISE = 0.1, 0.8
+_NOISE_PER_MARGIN, _NOISE_PER_BLUR, _MOST_NOISE = 0.1, 0.6, 0.8
+_DECAY_PER_OVERLAP, _MOST_DECAY, _FEW_CLASSES = 0.16, 0.03, 10
+# Even at a clean border, some rows are nearest to the other side.
+_USUAL_OVERLAP = 0.1
+_LEAST_DECAY, _LEAST_NARROW_DECAY = 0.0001, 0.00001
+_BLURS = (0.025, 0.05, 0.1, 0.2, 0.3, 0.45, 0.65, 1.0)
+# Bounds what one mislabelled row can count for.
+_LEAST_SHARE = 0.01
+# As a share of the surprise of guessing.
+_USEFUL_VOTE = 0.9
+# With so few inputs, borders and curves may wind a lot, and one more layer follows them far better.
+_FEW_INPUTS = 8
 
-_DECAYS = (0.0, 0.001, 0.01, 0.03, 0.1)
+_DECAYS = (0.0, 0.001, 0.01, 0.03, 0.1, 0.3)
 _TRIAL_ROWS, _TRIAL_HELD_ROWS, _TRIAL_FOLDS = 1024, 200, 4
 _TRIAL_UPDATES, _FEWEST_TRIAL_UPDATES = 600, 100
 # Updates times weights, which keeps the search to a fraction of a second for any width.
@@ -43,7 +54,7 @@ _TRIAL_WORK = 10_000_000
 
 # Up to the first count, examples are always presets to reproduce; up to the second, if they show no trend.
 _PRESET_ROWS, _TRENDLESS_PRESET_ROWS = 32, 128
-_TRENDLESS_SHARE = 0.9
+_TRENDLESS_SHARE = 0.97
 _PRESET_UPDATES = 6000
 _GUIDE_ROWS_PER_KIND = 256
 # In deviations of the inputs.
@@ -91,7 +102,10 @@ def _readable(value: float) -> float:
 def _for_labels(draft: _Draft, inputs: Doubles, classes: NDArray[np.intp], count: int) -> Choice:
     width = 128 if count <= 64 else 256
     draft.set(hiddenlayers=(width,) if len(inputs) < _LARGE_SET_ROWS else (width, width // 2))
-    draft.set(loss=CROSS_ENTROPY, weightdecay=0.0001)
+    draft.set(loss=CROSS_ENTROPY)
+    is_narrow = inputs.shape[1] <= _FEW_INPUTS
+    if is_narrow:
+        draft.set(hiddenlayers=(width // 2, width // 2))
     if draft.recipe.loss == CROSS_ENTROPY:
         draft.set(smoothing=0.05)
     if draft.recipe.optimizer == SGD:
@@ -105,17 +119,31 @@ def _for_labels(draft: _Draft, inputs: Doubles, classes: NDArray[np.intp], count
     # Soft scaling can drown a column in small units, so it has to win by more than chance.
     if len(modes) > 1 and surveys[SOFT].agreeing > surveys[STANDARD].agreeing + max(1, len(picks) / 100):
         draft.set(autoscale=SOFT)
-    # The classes of the whole set come closer to each other than those of a sample.
-    margin = surveys[draft.recipe.autoscale].margin * (len(picks) / len(inputs)) ** 0.25
-    draft.set(noise=_readable(min(_NOISE_PER_MARGIN * margin, _MOST_NOISE)))
+    survey, sampled = surveys[draft.recipe.autoscale], len(picks) / len(inputs)
+    noise = _NOISE_PER_MARGIN * survey.margin
+    # Overlapping classes need holding back, but a fine border needs large weights, and so do many classes.
+    overlap = max(survey.overlap - _USUAL_OVERLAP, 0)
+    decay = _DECAY_PER_OVERLAP * (overlap * min(survey.margin, 1)) ** 2 * min(1, _FEW_CLASSES / count)
+    if is_narrow:
+        # A few points, or ones with no pattern, were placed on purpose, and each is to keep its label.
+        blur = _best_blur(survey.squares, classes[picks]) if len(inputs) > _PRESET_ROWS else 0.0
+        noise, decay = max(noise, _NOISE_PER_BLUR * blur), decay if blur else 0.0
+    # The classes of the whole set come closer to each other than those of a sample, and need less holding back.
+    draft.set(noise=_readable(min(noise * sampled**0.25, _MOST_NOISE)))
+    least = _LEAST_NARROW_DECAY if is_narrow else _LEAST_DECAY
+    draft.set(weightdecay=_readable(max(min(decay, _MOST_DECAY) * sampled, least)))
     return Choice(draft.recipe)
 
 
 class _Survey(NamedTuple):
     agreeing: int
     """The rows whose nearest neighbour has their class."""
+    overlap: float
+    """The share of rows that have a classmate, but are nearer to another class."""
     margin: float
     """The usual distance from a row to another class; 0 if there is only one."""
+    squares: NDArray[np.float32]
+    """The squared distances between rows; infinite from a row to itself."""
 
 
 def _survey(rows: Doubles, classes: NDArray[np.intp], scale: Scale) -> _Survey:
@@ -125,14 +153,32 @@ def _survey(rows: Doubles, classes: NDArray[np.intp], scale: Scale) -> _Survey:
     alike = classes[:, None] == classes
     to_own, to_other = (np.where(mask, squares, np.inf).min(axis=1) for mask in (alike, ~alike))
     margin = math.sqrt(np.sort(to_other)[len(rows) // 2])
-    return _Survey(int((to_own < to_other).sum()), margin if math.isfinite(margin) else 0.0)
+    overlap = float((np.isfinite(to_own) & (to_other <= to_own)).mean())
+    return _Survey(int((to_own < to_other).sum()), overlap, margin if math.isfinite(margin) else 0.0, squares)
+
+
+def _best_blur(squares: NDArray[np.float32], classes: NDArray[np.intp]) -> float:
+    """The width of Gaussian with which the other rows' votes best predict each row's class; 0 if none does.
+
+    Training with that much noise on the inputs teaches a network much the same vote.
+    """
+    alike = classes[:, None] == classes
+
+    def surprise(votes: NDArray[Any]) -> float:
+        return float(-np.log(_LEAST_SHARE + (votes * alike).sum(axis=1) / votes.sum(axis=1)).mean())
+
+    # Measured from the nearest row and cut off, so that neither sums nor speed are lost to underflow.
+    beyond = squares - squares.min(axis=1, keepdims=True)
+    least, blur = min((surprise(np.exp(-np.minimum(beyond / (2 * b**2), 60))), b) for b in _BLURS)
+    return blur if least < _USEFUL_VOTE * surprise(np.isfinite(squares)) else 0.0
 
 
 def _for_values(draft: _Draft, inputs: Doubles, targets: Doubles) -> Choice:
     rows, outputs = targets.shape
     is_small = max(inputs.shape[1], outputs) <= 32 and rows < _LARGE_SET_ROWS
     width = 64 if is_small else 128 if outputs <= 256 else 256
-    draft.set(hiddenlayers=(width, width), outputactivation=IDENTITY, loss=SQUARED)
+    depth = 3 if is_small and inputs.shape[1] <= _FEW_INPUTS else 2
+    draft.set(hiddenlayers=(width,) * depth, outputactivation=IDENTITY, loss=SQUARED)
     # The loss is summed over the outputs, and unlike Adam's, SGD's steps grow with it.
     draft.set(learnrate=0.005 if draft.recipe.optimizer == ADAM else _readable(0.05 / math.sqrt(outputs)))
     if rows > _PRESET_ROWS:
@@ -140,7 +186,7 @@ def _for_values(draft: _Draft, inputs: Doubles, targets: Doubles) -> Choice:
         if rows > _TRENDLESS_PRESET_ROWS or unexplained < _TRENDLESS_SHARE:
             draft.set(weightdecay=decay)
             return Choice(draft.recipe)
-    draft.set(activation=TANH, batchsize=max(rows, _PRESET_ROWS))
+    draft.set(hiddenlayers=(width, width), activation=TANH, batchsize=max(rows, _PRESET_ROWS))
     draft.set(maxiter=_epochs(_PRESET_UPDATES, rows, draft.recipe))
     if draft.recipe.optimizer == ADAM:
         draft.set(learnrate=0.002)
