@@ -171,6 +171,13 @@ def test_a_few_points_with_no_pattern_keep_their_labels(host):
     assert predicted(host, rows) == labels
 
 
+def test_one_correction_beside_a_clean_class_is_learnt(host):
+    rows, labels = blobs()
+    rows, labels = classifier(host, np.r_[rows, [[1.5, 1.5]]], [*labels, "c"])
+    host("net/autofit in out")
+    assert predicted(host, rows) == labels
+
+
 def test_a_winding_curve_is_followed(host):
     inputs = np.linspace(-1, 1, 100)[:, None]
     _, targets = regressor(host, inputs, np.sin(18 * inputs))

@@ -125,8 +125,8 @@ def _for_labels(draft: _Draft, inputs: Doubles, classes: NDArray[np.intp], count
     overlap = max(survey.overlap - _USUAL_OVERLAP, 0)
     decay = _DECAY_PER_OVERLAP * (overlap * min(survey.margin, 1)) ** 2 * min(1, _FEW_CLASSES / count)
     if is_narrow:
-        # A few points, or ones with no pattern, were placed on purpose, and each is to keep its label.
-        blur = _best_blur(survey.squares, classes[picks]) if len(inputs) > _PRESET_ROWS else 0.0
+        # A few points, a rare exception, or points with no pattern were placed on purpose, and keep their labels.
+        blur = _best_blur(survey.squares, classes[picks]) if overlap and len(inputs) > _PRESET_ROWS else 0.0
         noise, decay = max(noise, _NOISE_PER_BLUR * blur), decay if blur else 0.0
     # The classes of the whole set come closer to each other than those of a sample, and need less holding back.
     draft.set(noise=_readable(min(noise * sampled**0.25, _MOST_NOISE)))
