@@ -26,7 +26,7 @@
 {"box": {"id": "obj-5", "maxclass": "comment", "numinlets": 1, "numoutlets": 0, "outlettype": [], "patching_rect": [320, 88, 540, 20], "text": "addrange start count: Choose several neighbouring columns.", "linecount": 1, "fontsize": 12}},
 {"box": {"id": "obj-6", "maxclass": "message", "numinlets": 2, "numoutlets": 1, "outlettype": [""], "patching_rect": [40, 118, 88, 22], "text": "and 1 > 0.5", "linecount": 1}},
 {"box": {"id": "obj-7", "maxclass": "comment", "numinlets": 1, "numoutlets": 0, "outlettype": [], "patching_rect": [320, 118, 540, 34], "text": "and column comparison value: Add a condition that must hold as well as the filter.", "linecount": 2, "fontsize": 12}},
-{"box": {"id": "obj-8", "maxclass": "message", "numinlets": 2, "numoutlets": 1, "outlettype": [""], "patching_rect": [40, 160, 108, 22], "text": "filter 1 > 0.5", "linecount": 1}},
+{"box": {"id": "obj-8", "maxclass": "message", "numinlets": 2, "numoutlets": 1, "outlettype": [""], "patching_rect": [40, 160, 108, 22], "text": "filter 0 > 0.5", "linecount": 1}},
 {"box": {"id": "obj-9", "maxclass": "comment", "numinlets": 1, "numoutlets": 0, "outlettype": [], "patching_rect": [320, 160, 540, 34], "text": "filter column comparison value: Keep only the rows whose column compares so with the value: == != < <= > or >=.", "linecount": 2, "fontsize": 12}},
 {"box": {"id": "obj-10", "maxclass": "message", "numinlets": 2, "numoutlets": 1, "outlettype": [""], "patching_rect": [40, 202, 62, 22], "text": "limit 1", "linecount": 1}},
 {"box": {"id": "obj-11", "maxclass": "comment", "numinlets": 1, "numoutlets": 0, "outlettype": [], "patching_rect": [320, 202, 540, 20], "text": "limit rows: Stop after this many rows have passed.", "linecount": 1, "fontsize": 12}},

@@ -161,7 +161,7 @@ function ruleFor(message) {
 function ask(message, atoms) {
     var rule = ruleFor(message);
     if (rule.instead) {
-        refuse(message, rule.instead.join(" ").replace("ARRAY", "BUFFER").replace("an array", "a buffer~"));
+        refuse(message, rule.instead.join(" ").replace("ARRAY", "BUFFER").replace("an array", "a buffer~"), "nomessage");
         return;
     }
     // Its answer would come too late.
@@ -251,9 +251,9 @@ function writeBuffer(message, bufferName, size, offset, values) {
     return true;
 }
 
-function refuse(message, text) {
+function refuse(message, text, code) {
     complain(objectName + " " + message + ": " + text);
-    outlet(EVENTS, ["error", message, "badargs", text]);
+    outlet(EVENTS, ["error", message, code || "badargs", text]);
 }
 
 function complain(text) {

@@ -29,7 +29,7 @@ def mapping() -> Patcher:
     patcher.place(
         top,
         f"""
-        20 330 230 2. Find a sound for that place: move the sliders, or try a random one.
+        20 310 250 2. Find a sound for that place: move the sliders, or try a random one.
         20 374 random=<button>
         50 376 110 random sound
         290 0 300 3. Record the pair. Do 1 to 3 for three places or more.
@@ -38,9 +38,8 @@ def mapping() -> Patcher:
         400 44 ready=<button>
         428 46 170 or record four for me
         290 116 split=[zl.slice 2]
-        400 146 targets=[prepend @with pad.sounds @target]
-        290 176 both=[zl.join]
-        290 206 append=[prepend append]
+        290 146 append={{append $1 $2 @with pad.sounds @target}}
+        290 186 both=[zl.join]
         420 206 forget={{clear}}
         474 206 120 forget them all
         290 240 positions=[fluidml.dataset pad.positions]
@@ -115,8 +114,8 @@ def mapping() -> Patcher:
     patcher.subpatcher(20, top + 408, "dice", dice, "dice")
     sounds.add_output(patcher, 20, top + 450, "synth", sounds.synth())
     patcher.wire("""
-        record > pairs > split > both > append > positions > marks > pad > 1:pairs
-        split:1 > targets > 1:both
+        record > pairs > split > append > both > positions > marks > pad > 1:pairs
+        split:1 > 1:both
         ready > 3:pairs
         forget > positions
         forget > sounds
@@ -127,7 +126,7 @@ def mapping() -> Patcher:
         replies:1 > on > play > playing
         replies:1 > 1:loss
     """)
-    return patcher
+    return patcher.hide_long_cords()
 
 
 def classifier() -> Patcher:
@@ -209,7 +208,7 @@ def classifier() -> Patcher:
         forget > off > play
     """)
     patcher.wire("\n".join(f"forget > {each}" for each in ("positions", "labels", "net", "pad")))
-    return patcher
+    return patcher.hide_long_cords()
 
 
 def training_loop() -> Patcher:
@@ -328,4 +327,4 @@ def training_loop() -> Patcher:
         net:1 > states > 1:state
         melody > data > melody
     """)
-    return patcher
+    return patcher.hide_long_cords()

@@ -53,12 +53,23 @@ def _reference(about: str, entries: Iterable[tuple[str, str]]) -> Patcher:
     return patcher
 
 
-def _messages(declared: Declared) -> Patcher:
+def _example(message: Message) -> str:
+    """An argument that must be a model gets a name to replace, since the help patch has only sets."""
+    words = demo.example(message).split()
+    for position, parameter in enumerate((each for each in message.parameters if each.required), 1):
+        wanted = {getattr(each, "type_name", "") for each in parameter.object_types}
+        if wanted and not wanted & demo.RESULTS.keys():
+            words[position] = f"your-{parameter.name}"
+    return " ".join(words)
+
+
+def _messages(declared: Declared, steps: Sequence[demo.Step]) -> Patcher:
     own = own_messages(declared)
     shared = [each for each in declared.messages.values() if each not in own]
     # Base64 pieces are of no use in a patch.
     usable = [each for each in own + shared if not each.takes_document and each.returns is not bytes]
-    entries = [(demo.example(each), _describe(declared, each)) for each in usable]
+    suitable = {step.text.split()[0]: step.text for step in steps if not step.dialog}
+    entries = [(suitable.get(each.name) or _example(each), _describe(declared, each)) for each in usable]
     return _reference("Click a message to send it. The reply shows in the main window.", entries)
 
 
@@ -147,7 +158,7 @@ def help_patch(declared: Declared, types: Types) -> Patcher:
         patcher, y, steps, with_attributes(f"fluidml.{name} {demo.CREATION.get(name, '')}".strip())
     )
     clickable = {
-        "all-messages": _messages(declared),
+        "all-messages": _messages(declared, steps),
         "attributes": _attributes(declared) if declared.attributes else None,
         "buffers": _buffers() if name == "dataset" else None,
     }

@@ -137,6 +137,15 @@ class Patcher:
             for (_, source, outlet), (inlet, target, _) in pairwise(ends):
                 self.connect(self.names[source], self.names[target], int(outlet or 0), int(inlet or 0))
 
+    def hide_long_cords(self) -> "Patcher":
+        """Those that go far across or back up show only while the patch is unlocked."""
+        corners = {box["id"]: box["patching_rect"] for box in self.boxes}
+        for line in self.lines:
+            start, end = corners[line["source"][0]], corners[line["destination"][0]]
+            if start[1] > end[1] or end[0] - start[0] > 220 or start[0] - end[0] > 330:
+                line["hidden"] = 1
+        return self
+
     def content(self) -> Box:
         right = max(box["patching_rect"][0] + box["patching_rect"][2] for box in self.boxes)
         return {

@@ -15,23 +15,23 @@ def synth() -> Patcher:
         f"""
         20 0 in=<inlet>
         20 40 1380 values=[unpack{" 0." * len(_SCALINGS)}]
-        160 200 first=[*~]
-        160 230 sine1=[cycle~]
-        160 260 depth1=[*~]
-        440 200 second=[*~]
-        440 230 sine2=[cycle~]
-        440 260 depth2=[*~]
-        20 310 carrier=[cycle~]
-        720 230 noise=[noise~]
-        720 260 hiss=[*~]
-        20 360 filter=[lores~ 1000. 0.]
-        1140 230 pulse=[cycle~]
-        1140 260 swing=[*~]
-        1140 290 level=[+~ 0.5]
-        20 400 shaped=[*~]
-        20 430 softer=[*~ 0.4]
-        20 460 safe=[clip~ -1. 1.]
-        20 490 out=<outlet>
+        160 240 first=[*~]
+        160 270 sine1=[cycle~]
+        160 300 depth1=[*~]
+        440 240 second=[*~]
+        440 270 sine2=[cycle~]
+        440 300 depth2=[*~]
+        20 350 carrier=[cycle~]
+        720 270 noise=[noise~]
+        720 300 hiss=[*~]
+        20 400 filter=[lores~ 1000. 0.]
+        1140 270 pulse=[cycle~]
+        1140 300 swing=[*~]
+        1140 330 level=[+~ 0.5]
+        20 440 shaped=[*~]
+        20 470 softer=[*~ 0.4]
+        20 500 safe=[clip~ -1. 1.]
+        20 530 out=<outlet>
         """,
         """
         in > values
@@ -44,8 +44,8 @@ def synth() -> Patcher:
     targets = ("carrier", "1:first", "1:depth1", "1:second", "1:depth2", "1:hiss", "1:filter", "2:filter")
     for index, (scaling, target) in enumerate(zip(_SCALINGS, (*targets, "pulse", "1:swing"), strict=True)):
         x = 20 + 140 * index
-        patcher.put(x, 90, f"scale{index}=[expr {scaling}]", 134)
-        patcher.place(0, f"{x} 150 ramp{index}={{$1 30}}\n{x} 180 line{index}=[line~]")
+        patcher.put(x, 110, f"scale{index}=[expr {scaling}]", 134)
+        patcher.place(0, f"{x} 160 ramp{index}={{$1 30}}\n{x} 190 line{index}=[line~]")
         patcher.wire(f"values:{index} > scale{index} > ramp{index} > line{index} > {target}")
     patcher.wire("line0 > first\nline0 > second")
     return patcher
@@ -73,5 +73,4 @@ def add_output(patcher: Patcher, x: int, y: int, source: str, inside: Patcher) -
     patcher.place(
         y, f"{x} 32 volume=<gain~>\n{x} 68 speaker=<ezdac~>\n{x + 52} 72 150 Click the speaker, and turn up."
     )
-    patcher.names["volume"]["orientation"] = 2
     patcher.wire(f"{source} > volume > speaker\nvolume > 1:speaker")

@@ -103,14 +103,9 @@ def _example_data(with_models: bool) -> Canvas:
     for index, (kind, result) in enumerate(demo.RESULTS.items()):
         canvas.put(500, 44 + 28 * index, f"[fluidml.{kind} {result} -temporary 1]")
     canvas.put(20, 76, "each=[t b b b b]")
-    contents = {
-        f"dataset {demo.POINTS}": [f"setpoint {id} {x:g} {y:g}" for id, x, y, _ in demo.ROWS],
-        f"dataset {demo.TARGETS}": [f"setpoint {id} {x * y:.2f} {1 - x:.2f}" for id, x, y, _ in demo.ROWS],
-        f"labelset {demo.LABELS}": [f"setlabel {id} {label}" for id, _, _, label in demo.ROWS],
-    }
     canvas.wire("load > each\nrestart > each")
     y = 110
-    for outlet, (box, lines) in enumerate(contents.items(), 1):
+    for outlet, (box, lines) in enumerate(demo.CONTENTS.items(), 1):
         text = canvas.add("msg", ", ".join(lines), 130 - 25 * outlet, y, width=104)
         y += height_of(text.text, 98) + 16
         canvas.connect(canvas.names["each"], text, 4 - outlet)

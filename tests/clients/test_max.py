@@ -1,0 +1,142 @@
+"""The Max boxes, run by a stand-in for Max against a real daemon."""
+
+# ruff: noqa: F811 (the fixture is imported)
+import pytest
+
+from tests.support.daemon import Daemon
+from tests.support.max import PACKAGE, Max, free_port, patcher  # noqa: F401
+
+NET = "mlpregressor net @hiddenlayers 8 @activation tanh @learnrate 0.1 @validation 0 @seed 1"
+
+
+def add_examples(patcher):
+    patcher.patch(x="dataset x", y="dataset y", net=NET)
+    patcher.send(*(f"x append {value} @with y @target {1 - value} 0.5" for value in (0, 0.25, 0.5, 0.75, 1)))
+
+
+def names(osc):
+    return osc("/fluid/list")[2::2]
+
+
+def test_a_network_learns_pauses_resumes_and_predicts(patcher):
+    add_examples(patcher)
+    assert patcher.ask("net fit x y @maxiter 2000")[1:] == [2000, "done"]
+    assert patcher.ask("net predictPoint 0.25") == pytest.approx([0.75, 0.5], abs=0.03)
+    patcher.heard.clear()
+    patcher.send("net fit x y @maxiter 0")
+    patcher.hear("net:1 progress")
+    [epoch] = patcher.ask("net pause 1")
+    assert patcher.ask("net status")[:2] == ["paused", epoch]
+    patcher.ask("net resume")
+    patcher.send("net stop")
+    assert len(patcher.hear("net stopped")) == 2
+    assert patcher.errors() == []
+    assert not [each for each in patcher.heard if each[:2] == ["net", "fit"]]
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "advice"),
+    [
+        ("x addpoint b 1 2 3", "shape", "3"),
+        ("x addpoint b nowhere", "badargs", 'no buffer~ "nowhere"'),
+        ("x getpoint a nowhere", "badargs", 'no buffer~ "nowhere"'),
+        ("x toarrays a b c", "badargs", "2 columns"),
+        ("x tobuffer b", "nomessage", "toarrays"),
+        ("x merge nobody", "noobject", "[fluidml.TYPE name]"),
+        ("x set 1", "nomessage", "set"),
+        ("x constructor", "nomessage", "constructor"),
+    ],
+)
+def test_an_error_reaches_the_right_outlet_and_the_console(patcher, line, code, advice):
+    patcher.patch(x="dataset x")
+    patcher.send("x addpoint a 1 2", line)
+    assert patcher.hear("x:1 error")[:2] == [line.split()[1], code]
+    [shown] = patcher.errors()
+    assert advice in shown
+
+
+@pytest.mark.parametrize("size", [1, 3, 1500])
+def test_points_come_from_buffers_and_go_to_them(patcher, size):
+    point = [index / 2 for index in range(size)]
+    patcher.patch(x="dataset x")
+    patcher.do("fill", "in", *point)
+    patcher.do("fill", "out")
+    patcher.send("x addpoint a in", "x addpoint b in")
+    assert patcher.ask("x getpoint a") == ["a", *point]
+    assert patcher.ask("x getpoint a out") == ["a", "out"]
+    assert sorted(patcher.ask("x knearest in 2")) == ["a", "b"]
+    patcher.do("peek", "out")
+    assert patcher.hear("buffer") == point
+
+
+def test_a_burst_arrives_whole_and_the_set_comes_back_for_plotting(patcher):
+    total = 2000
+    patcher.patch(x="dataset x")
+    patcher.send(*(f"x addpoint {index} {index} 0.5 @reply 0" for index in range(total)))
+    assert patcher.ask("x getpoints") == [total]
+    assert [each[2:] for each in patcher.heard if each[1] == "row"] == [[n, n, 0.5] for n in range(total)]
+    patcher.do("fill", "across")
+    assert patcher.ask("x toarrays across") == [total]
+    patcher.do("peek", "across")
+    assert patcher.hear("buffer") == list(range(total))
+
+
+def test_paths_start_at_the_patch_and_take_maxs_prefixes(patcher):
+    patcher.patch(x="dataset x")
+    assert patcher.ask("x write set.json") == [str(patcher.folder / "set.json")]
+    assert patcher.ask(f"x read {patcher.folder}/set.json") == [str(patcher.folder / "set.json")]
+    patcher.send("x read Package:/max/none.json")
+    assert str(PACKAGE / "none.json") in patcher.hear("x:1 error read denied")[0]
+
+
+def test_a_temporary_object_goes_with_its_last_box(patcher, osc):
+    first = patcher.patch(unnamed="dataset", kept="dataset kept", one="dataset t @temporary 1")
+    second = patcher.patch(two="dataset t")
+    [name] = patcher.ask("unnamed name")
+    patcher.errors()
+    assert names(osc) == [name, "kept", "t"]
+    patcher.do("close", first)
+    patcher.errors()
+    assert names(osc) == ["kept", "t"]
+    patcher.do("close", second)
+    assert patcher.errors() == []
+    assert names(osc) == ["kept"]
+
+
+def test_the_connection_outlives_the_box_that_held_it(patcher, osc):
+    add_examples(patcher)
+    patcher.ask("net fit x y @maxiter 1")
+    patcher.do("close", patcher.first_window)
+    assert patcher.ask("y size") == [5]
+    patcher.heard.clear()
+    osc("/net/fit x y @maxiter 1")
+    patcher.ask("y size")
+    assert patcher.heard.count(["net:1", "state", "idle"]) == 1
+
+
+def test_closing_the_last_patch_frees_its_temporary_objects(patcher, osc):
+    window = patcher.patch(a="dataset", b="dataset")
+    patcher.do("close", patcher.first_window)
+    patcher.ask("b size")
+    assert len(names(osc)) == 2
+    patcher.do("close", window)
+    patcher.patch(link="daemon")
+    assert patcher.errors() == []
+    assert names(osc) == []
+
+
+def test_a_late_daemon_and_a_restarted_one_get_the_objects(tmp_path):
+    port = free_port()
+    with Max(tmp_path, port) as patcher:
+        add_examples(patcher)
+        patcher.wait_for_console(f"fluidml serve --port {port}")
+        patcher.send("net predictpoint 0.5")
+        with Daemon(tmp_path, port=port):
+            assert patcher.ask("y size") == [5]
+            patcher.ask("net momentum 0.5")
+            assert not [each for each in patcher.heard if "predictpoint" in each]
+        with Daemon(tmp_path, port=port):
+            patcher.hear("net:1 restarted")
+            assert patcher.ask("net momentum") == [0.5]
+            assert patcher.ask("net hiddenlayers") == [8]
+            assert patcher.ask("y size") == [0]
