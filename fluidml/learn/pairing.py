@@ -44,7 +44,9 @@ def target_positions(inputs: Named[PointTable], targets: Named[Table[Any]]) -> N
 
 
 def paired_values(inputs: Named[PointTable], targets: Named[PointTable]) -> Rows:
-    return targets.table.array().take(target_positions(inputs, targets), axis=0)
+    positions, values = target_positions(inputs, targets), targets.table.array()
+    is_in_order = len(positions) == len(values) and bool((positions[:-1] < positions[1:]).all())
+    return values if is_in_order else values.take(positions, axis=0)
 
 
 def paired_classes(

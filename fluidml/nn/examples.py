@@ -51,6 +51,8 @@ class Examples:
             raise FluidError("shape", "there are no rows to train on. Add some, or lower validation.")
         check_float32(inputs, "inputs")
         check_float32(targets, "targets")
+        if len(training) == len(inputs) and not (inputs.flags.writeable or targets.flags.writeable):
+            return cls(frozen(inputs), frozen(targets), len(training))
         order = np.concatenate([training, np.flatnonzero(validates)])
         return cls(frozen(inputs.take(order, axis=0)), frozen(targets.take(order, axis=0)), len(training))
 

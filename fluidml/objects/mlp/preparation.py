@@ -11,7 +11,7 @@ from fluidml.errors import FluidError, counted
 from fluidml.learn.novelty import sample_of
 from fluidml.learn.pairing import Named, can_spare_rows, paired_classes, paired_values, validating_rows
 from fluidml.nn.examples import Examples, check_float32
-from fluidml.nn.network import SIGMOID, Network
+from fluidml.nn.network import SIGMOID, Network, frozen
 from fluidml.nn.recipe import Recipe
 from fluidml.objects.mlp import autofit
 from fluidml.objects.mlp.fitted import Fitted
@@ -87,7 +87,8 @@ def prepare(
     elif recipe.validation:
         too_few = f'"{inputs.name}" has {counted(rows, "row")}, too few to spare any for validation'
         advice.append(f"{too_few}, so all of them train. Set validation 0 to say so.")
-    examples = Examples.build(points, wanted, validates)
+    # Read-only, so that they need no further copy.
+    examples = Examples.build(frozen(points), frozen(wanted), validates)
     if presets:
         model = autofit.guided(model, examples, recipe)
     sample = None if numbers is None else sample_of(points, numbers)
