@@ -17,7 +17,7 @@ import numpy as np
 from benchmarks.figures import heading, percentile, show
 from benchmarks.kernel import LARGE
 from benchmarks.training import SNARE, declare
-from fluidhost.lanes.threads import default_workers
+from fluidhost.lanes.cores import default_workers
 from fluidml.formats.files import Roots
 from fluidml.formats.sets import Points, write_points
 from tests.support.daemon import Daemon, OscClient, packet

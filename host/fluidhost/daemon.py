@@ -44,7 +44,7 @@ def serve(options: argparse.Namespace) -> int:
             raise FluidError("badargs", "--state-fallback goes with --state DIR")
         if not warmup.is_cached():
             logger.info("compiling the training code for this processor; later starts skip this")
-        host = stack.enter_context(Host(roots, workers=options.workers, reach=reach))
+        host = stack.enter_context(Host(roots, workers=options.workers, reach=reach, reserve_core=True))
         for ending in (signal.SIGINT, signal.SIGTERM):
             signal.signal(ending, lambda *_: host.stop())
 

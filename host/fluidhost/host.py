@@ -14,8 +14,9 @@ from threading import Event, Thread
 from types import MappingProxyType
 from typing import NamedTuple, Self, TypeVar
 
+from fluidhost.lanes.cores import all_but_one, default_workers
 from fluidhost.lanes.jobs import Outcome
-from fluidhost.lanes.threads import ThreadLanes, default_workers
+from fluidhost.lanes.threads import ThreadLanes
 from fluidhost.log import Log
 from fluidhost.registry import Types, installed_types, warmed_up
 from fluidhost.requests import Request
@@ -81,7 +82,9 @@ class Host:
         workers: int | None = None,
         types: Types | None = None,
         reach: Reach | None = None,
+        reserve_core: bool = False,
     ) -> None:
+        workers = workers or default_workers()
         self.reach = reach or Reach()
         found = installed_types() if types is None else types
         self._inbox: SimpleQueue[Callable[[Loop], object]] = SimpleQueue()
@@ -91,7 +94,7 @@ class Host:
         self._stopping = Event()
         self.stopped = Event()
         # First, so that the child process starts while the kernels load.
-        lanes = ThreadLanes(workers or default_workers(), self._hand_back)
+        lanes = ThreadLanes(workers, self._hand_back, all_but_one(workers) if reserve_core else frozenset())
         try:
             self.types = warmed_up(found)
         except BaseException:

@@ -12,8 +12,10 @@ from itertools import count
 from pathlib import Path
 
 import numpy as np
+import psutil
 import pytest
 
+from fluidhost.lanes.cores import all_but_one
 from fluidhost.log import Log
 from fluidhost.osc.port import is_within
 from tests.support.daemon import Daemon
@@ -44,6 +46,14 @@ def test_a_port_in_use_is_explained(daemon):
     command = [sys.executable, "-m", "fluidhost", "serve", "--port", str(daemon.port)]
     ended = subprocess.run(command, capture_output=True, text=True, timeout=120)
     assert (ended.returncode, "running already" in ended.stderr, ended.stdout) == (1, True, "")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux is told which cores to use")
+def test_the_lanes_leave_one_core_free_unless_all_are_asked_for(daemon):
+    cores, process = os.sched_getaffinity(0), psutil.Process(daemon.process.pid)
+    kept_to = {len(os.sched_getaffinity(thread.id)) for thread in process.threads()}
+    assert kept_to == {len(cores), max(1, len(cores) - 1)}
+    assert not all_but_one(workers=len(cores))
 
 
 def test_allow_narrows_the_senders():

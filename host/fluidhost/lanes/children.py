@@ -15,6 +15,7 @@ from queue import Empty, LifoQueue
 from threading import Event
 from typing import Any
 
+from fluidhost.lanes.cores import keep_to
 from fluidml.errors import FluidError
 
 IDLE_SECONDS = 30
@@ -23,7 +24,7 @@ _START_SECONDS = 0.15
 
 
 class _Child:
-    def __init__(self) -> None:
+    def __init__(self, cores: frozenset[int]) -> None:
         # Not multiprocessing, which would run a user's script again in the child.
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "fluidhost.lanes.child_main"],
@@ -36,6 +37,7 @@ class _Child:
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
             | getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
         )
+        keep_to(cores, self.process.pid)
         self.last_used: float | None = None
 
     def exchange(self, job: object) -> tuple[bool, Any]:
@@ -58,10 +60,11 @@ class _Child:
 class Children:
     """A child belongs to the one thread that has taken it from the queue of idle ones."""
 
-    def __init__(self) -> None:
+    def __init__(self, cores: frozenset[int] = frozenset()) -> None:
+        self._cores = cores
         self._idle: LifoQueue[_Child] = LifoQueue()
         self._closed = Event()
-        self._idle.put(_Child())
+        self._idle.put(_Child(self._cores))
 
     def call(self, function: Callable[..., Any], args: tuple[Any, ...], keywords: Mapping[str, Any]) -> Any:
         child = self._take()
@@ -88,7 +91,7 @@ class Children:
                 self._give_back(child)
         if self._idle.empty():
             with suppress(OSError):
-                self._give_back(_Child())
+                self._give_back(_Child(self._cores))
 
     def close(self) -> None:
         self._closed.set()
@@ -100,7 +103,7 @@ class Children:
             while (child := self._idle.get(timeout=_START_SECONDS)).process.poll() is not None:
                 child.end()
             return child
-        return _Child()
+        return _Child(self._cores)
 
     def _give_back(self, child: _Child) -> None:
         self._idle.put(child)

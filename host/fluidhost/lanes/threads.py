@@ -3,27 +3,22 @@
 None has its OS priority lowered: it could then be descheduled while it holds the GIL, and stall the scheduler.
 """
 
-import os
 from collections.abc import Callable
 from queue import Empty, SimpleQueue
 from threading import Thread
 
 from fluidhost.lanes.children import IDLE_SECONDS, Children
+from fluidhost.lanes.cores import keep_to
 from fluidhost.lanes.jobs import Job, Outcome
 from fluidml.plugin.handoff import Lane
 
 
-def default_workers() -> int:
-    """One core is left for the scheduler."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(1, (cores or 1) - 1)
-
-
 class ThreadLanes:
-    def __init__(self, workers: int, hand_back: Callable[[Outcome], None]) -> None:
+    def __init__(self, workers: int, hand_back: Callable[[Outcome], None], cores: frozenset[int]) -> None:
         self.workers = workers
         self._hand_back = hand_back
-        self._children = Children()
+        self._children = Children(cores)
+        self._cores = cores
         sizes = {Lane.TRAINING: workers, Lane.LOW_PRIORITY: 3, Lane.CHILD: 3, Lane.QUERY: 1}
         self._queues: dict[Lane, SimpleQueue[Job | None]] = {lane: SimpleQueue() for lane in sizes}
         self._threads = [
@@ -44,6 +39,7 @@ class ThreadLanes:
         self._children.close()
 
     def _serve(self, lane: Lane) -> None:
+        keep_to(self._cores)
         jobs = self._queues[lane]
         timeout = None
         while True:
