@@ -50,7 +50,7 @@ def _add_to(header: Words, slot: int, amount: int) -> None:
     store_release(header, slot, header[slot] + amount)
 
 
-_add = numba.njit(forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(_add_to)
+_add = numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(_add_to)
 
 
 def capture(source: int, _output: int, frames: int, _times: int, flags: int, shared: int) -> int:

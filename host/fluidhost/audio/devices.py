@@ -39,6 +39,11 @@ def _portaudio() -> Any:
     return sounddevice
 
 
+def release_portaudio() -> None:
+    if portaudio := sys.modules.get("sounddevice"):
+        portaudio._terminate()
+
+
 def devices() -> list[Device]:
     portaudio = _portaudio()
     defaults = dict(zip(("input", "output"), portaudio.default.device, strict=True))

@@ -24,6 +24,7 @@ class Line:
     def __init__(self, connection: socket.socket, orders: SimpleQueue[Any]) -> None:
         self._connection, self._orders = connection, orders
         self.is_open = True
+        self.has_lost_device = False
         self._stream: Any = None
         self._name = ""
         self._next_beat = 0.0
@@ -72,4 +73,5 @@ class Line:
         if self._stream is not None and (
             self._idle_beats >= _BEATS_WITHOUT_BLOCKS or not self._stream.active
         ):
+            self.has_lost_device = True
             raise FluidError("notfound", f'the device "{self._name}" has stopped; it may have been unplugged')

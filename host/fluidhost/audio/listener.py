@@ -40,7 +40,6 @@ from fluidml.plugin.base import Host
 from fluidml.plugin.messages import Message
 from fluidml.plugin.parameters import point_of
 
-_DEFAULT = Analysis()
 _ROWS_PER_PASS = 8
 # A model that is slower than the sound gets fresh rows, not a growing backlog.
 _UNANSWERED_ROWS = 64
@@ -90,7 +89,7 @@ class Listener(Streaming, Analysing[None]):
 
     def __init__(self, name: str, host: Host) -> None:
         super().__init__(name, host)
-        self._order = Analyse(_DEFAULT, 0)
+        self._order = Analyse(Analysis(), 0)
         self._own: tuple[Settings, Analysis] | None = None
         self._adopted: tuple[Analysis, Analysis] | None = None
         self._client = CallbackClient(self._answered)
@@ -125,7 +124,7 @@ class Listener(Streaming, Analysing[None]):
     @message()
     def imprint(self, network: Changed[MLPClassifier] | Changed[MLPRegressor]) -> None:
         """Have a fitted network remember these analysis settings, also in its file. An endless fit is cancelled."""
-        network.content = replace(network.fitted(), analysis=as_text(self.analysis()))
+        network.content = replace(network.fitted(), analysis=as_text(self._listening()))
 
     def setup(self) -> Setup:
         if self._listening().per == "file" and not self.file:
@@ -155,8 +154,7 @@ class Listener(Streaming, Analysing[None]):
                 if taught != own and not self.adopt:
                     problem = f'"{model.name}" was taught with {differences(taught, own)}'
                     raise FluidError("shape", f"{problem}. Set the same here, or adopt 1.")
-                # With no settings of its own, there is nothing to overrule.
-                if own not in (taught, _DEFAULT) and (taught, own) != self._adopted:
+                if taught != own and (taught, own) != self._adopted:
                     self._adopted = taught, own
                     self.warn(f'listening as "{model.name}" was taught, with {differences(taught, own)}')
                 return taught

@@ -9,8 +9,9 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-# No reference counts, so nothing can allocate; and division must not raise.
-OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False}
+# No reference counts, so nothing can allocate; and division must not raise. Inlined into its C wrapper,
+# a function is seen never to fail, so the wrapper's path that takes the GIL to print an error is removed.
+OPTIONS: dict[str, Any] = {"error_model": "numpy", "_nrt": False, "forceinline": True}
 _DOUBLES = types.CPointer(types.float64)
 TICK = types.float64(_DOUBLES, types.int64, _DOUBLES, types.int64, types.float64)
 """A compiled synth: its parameters and their count, its state and its size, and the rate."""

@@ -40,7 +40,7 @@ def compiled(synth: Synth) -> Any:
             except Exception:
                 return math.nan
 
-        function = numba.cfunc(TICK, error_model="numpy")(tick)
+        function = numba.cfunc(TICK, error_model="numpy", forceinline=True)(tick)
     except (NumbaError, UnsupportedBytecodeError, RuntimeError, ImportError, NotImplementedError) as error:
         raise FluidError("badargs", f'the synth "{synth.name}" {_reason(error)}. {_RULES}.') from None
     # Where nothing allocates there is nothing to count references to, so their release never happens.

@@ -12,7 +12,7 @@ from queue import SimpleQueue
 from threading import Thread
 from typing import Any
 
-from fluidhost.audio.devices import choose, devices
+from fluidhost.audio.devices import choose, devices, release_portaudio
 from fluidhost.audio.line import Line
 from fluidhost.audio.wire import CLOSING_SECONDS, Setup, unpacked
 from fluidml.errors import FluidError
@@ -39,7 +39,9 @@ def main() -> None:
     except Exception as error:
         traceback.print_exc()
         line.report(FluidError("internal", f"its audio process failed with {type(error).__name__}: {error}"))
-    # Without Python's exit handlers: PortAudio's can hang or abort once a device has gone.
+    # A sound server stalls on a client that leaves without a word, but once a device has gone this could hang.
+    if not line.has_lost_device:
+        release_portaudio()
     os._exit(0)
 
 

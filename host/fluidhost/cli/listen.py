@@ -5,6 +5,7 @@ import os
 import socket
 import sys
 import time
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -111,6 +112,8 @@ def _listen(
     names = ("channels", "devicerate", "blocksize")
     settings = options | {name: vars(arguments)[name] for name in names}
     settings |= {"file": os.path.abspath(arguments.file)} if arguments.file else {"device": arguments.device}
+    # That is the purpose here, not news.
+    warnings.filterwarnings("ignore", ".*listening as .* was taught")
     listener = patch.new("listener", "listener", model="model", timestamps=True, **settings)
     listener.on("result", report.show)
     device, samplerate = listener.start()
@@ -158,7 +161,7 @@ def _reporting(arguments: argparse.Namespace) -> Iterator[_Report]:
         yield _Report(arguments.changes, None, None, address)
         return
     try:
-        found = socket.getaddrinfo(*arguments.send, type=socket.SOCK_DGRAM)
+        found = socket.getaddrinfo(arguments.send[0], arguments.send[1], type=socket.SOCK_DGRAM)
     except (OSError, UnicodeError) as error:
         raise FluidError("badargs", f"--send: the host {arguments.send[0]} was not found ({error})") from None
     # IPv4 if there is a choice, since most OSC programs listen on nothing else.

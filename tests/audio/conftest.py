@@ -1,0 +1,14 @@
+import os
+import shutil
+
+import pytest
+
+from tests.audio.jack import Jack
+
+
+@pytest.fixture
+def jack(request):
+    if not all(map(shutil.which, ("jackd", "jack_lsp", "jack_connect"))):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("jackd is not installed")
+    with Jack(synchronous=getattr(request, "param", True)) as server:
+        yield server
