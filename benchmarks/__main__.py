@@ -6,7 +6,19 @@ import platform
 import subprocess
 import sys
 
-PARTS = ("training", "avx2", "latency", "recording", "startup", "files", "descriptors", "audio", "quality")
+PARTS = (
+    "training",
+    "avx2",
+    "latency",
+    "monitor",
+    "recording",
+    "startup",
+    "files",
+    "objects",
+    "descriptors",
+    "audio",
+    "quality",
+)
 AVX2_ONLY = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "+avx2,+fma", "OPENBLAS_CORETYPE": "Haswell"}
 
 

@@ -39,7 +39,8 @@ def spread_over_classes(classes: NDArray[np.intp], count: int) -> NDArray[np.int
     rank = np.arange(len(owner)) - (quotas.cumsum() - quotas)[owner]
     places = (sizes.cumsum() - sizes)[owner] + (2 * rank + 1) * sizes[owner] // (2 * quotas[owner])
     # NumPy sorts 16-bit integers in linear time.
-    return np.argsort(classes.astype(np.int16), kind="stable")[places]
+    order: NDArray[np.intp] = np.argsort(classes.astype(np.int16), kind="stable")
+    return order.take(places)
 
 
 def sample_of(rows: Rows, classes: NDArray[np.intp]) -> Sample:
@@ -83,7 +84,7 @@ class Gauge(NamedTuple):
         spread[~varies] = spread[varies].mean() if varies.any() else max(np.abs(centre).max(), 1.0)
         spread = np.maximum(spread, _ROUNDING * np.abs(centre))
         points = ((sample - centre) / spread).astype(np.float32)
-        reach = _SHORTEST_REACH * np.sqrt(max(1, np.count_nonzero(varies)))
+        reach = _SHORTEST_REACH * np.sqrt(max(1, int(varies.sum())))
         if len(points) > 1:
             probes = np.arange(0, len(points), -(-len(points) // _PROBES))
             squares = squared_distances(points[probes], points)
@@ -99,4 +100,5 @@ class Gauge(NamedTuple):
     def novelty(self, rows: Rows) -> Rows:
         with np.errstate(over="ignore"):
             scaled = ((rows - self.centre) / self.spread).clip(-_FARTHEST, _FARTHEST).astype(np.float32)
-        return np.sqrt(squared_distances(scaled, self.points).min(axis=1), dtype=np.float64) / self.reach
+        nearest: Rows = np.sqrt(squared_distances(scaled, self.points).min(axis=1), dtype=np.float64)
+        return nearest / self.reach

@@ -11,7 +11,6 @@ from fluidml.errors import FluidError
 from fluidml.formats.files import Roots
 from fluidml.plugin.handoff import Lane
 
-
 SHORTEST_SLICE = 1e-15
 
 
