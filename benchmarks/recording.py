@@ -2,74 +2,75 @@
 
 import tempfile
 import time
+from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
+from itertools import count, islice
 from pathlib import Path
 
-import psutil
-
-from benchmarks.figures import heading, show
+from benchmarks.figures import alternating, heading, show
 from tests.support.daemon import Daemon, OscClient, packet
 
 RATE = 20_000
 BURST = 20
-TEMPLATE = packet("/xs/addpoint", "0000000", *[0.5] * 13)
+FITS = 20
+# Few enough for the smallest usual socket buffer.
+IN_FLIGHT = 200
 
 
-def thread_seconds(daemon: Daemon) -> dict[int, float]:
-    return {
-        each.id: each.user_time + each.system_time for each in psutil.Process(daemon.process.pid).threads()
-    }
+def points(name: str) -> Iterator[bytes]:
+    template = packet(f"/{name}/addpoint", "0000000", *[0.5] * 13)
+    return (template.replace(b"0000000", b"%07d" % row) for row in count())
 
 
-def scheduler_thread(daemon: Daemon) -> int:
-    """The one that works while nothing but pings arrive."""
-    osc, before = daemon.client(), thread_seconds(daemon)
-    for _ in range(5000):
-        osc("/fluid/ping")
-    after = thread_seconds(daemon)
-    return max(before, key=lambda thread: after[thread] - before[thread])
+def record(daemon: Daemon, packets: Iterator[bytes], rows: int) -> None:
+    control, recorder = daemon.client(), daemon.client()
+    control("/fluid/new mlpregressor net @hiddenlayers 4 @maxiter 1 @progressrate 0")
+    recorder.socket.setblocking(False)
+    fits, began = [], time.perf_counter()
+    for first in range(0, rows, BURST):
+        time.sleep(max(0, began + first / RATE - time.perf_counter()))
+        for each in islice(packets, BURST):
+            recorder.send_packet(each)
+        with suppress(BlockingIOError):
+            while recorder.socket.recv(256):
+                pass
+        if first % (rows // FITS) == BURST:
+            fits.append(control.request("/net/fit xs xs"))
+    ended = time.perf_counter()
+    (size,) = control("/xs/size")
+    note = f"sent at {rows / (ended - began):,.0f} a second; {time.perf_counter() - ended:.2f} s behind at the end"
+    show(f"points lost of {rows:,}", rows - size, most=0, note=note)
+    control("/fluid/sync")
+    show(
+        f"fits that were done, of {FITS}",
+        sum(control.answers.get(fit, [""])[-1] == "done" for fit in fits),
+        least=FITS,
+    )
 
 
-def replies_waiting(osc: OscClient) -> int:
-    count = 0
-    with suppress(BlockingIOError):
-        while True:
-            count += osc.socket.recv(256).startswith(b"/xs/addpoint")
-    return count
+def microseconds_a_point(osc: OscClient, packets: Iterator[bytes], rows: int = 4000) -> float:
+    """As fast as they are answered."""
+    prepared = list(islice(packets, rows))
+    began = time.perf_counter()
+    for position in range(rows + IN_FLIGHT):
+        if position < rows:
+            osc.send_packet(prepared[position])
+        if position >= IN_FLIGHT:
+            assert b"/addpoint\0" in osc.socket.recv(256)
+    return (time.perf_counter() - began) / rows * 1e6
 
 
 def main(rows: int = 1_000_000) -> None:
     heading("Recording")
     with tempfile.TemporaryDirectory() as folder, Daemon(Path(folder)) as daemon:
-        control, recorder = daemon.client(), daemon.client()
-        control("/fluid/new dataset xs")
-        control("/fluid/new mlpregressor net @hiddenlayers 4 @maxiter 1 @progressrate 0")
-        thread = scheduler_thread(daemon)
-        recorder.socket.setblocking(False)
-        marks, fits, answered, began = [thread_seconds(daemon)[thread]], [], 0, time.perf_counter()
-        for first in range(0, rows, BURST):
-            time.sleep(max(0, began + first / RATE - time.perf_counter()))
-            for row in range(first, first + BURST):
-                recorder.send_packet(TEMPLATE.replace(b"0000000", b"%07d" % row))
-            answered += replies_waiting(recorder)
-            if (first + BURST) % (rows // 10) == 0:
-                marks.append(thread_seconds(daemon)[thread])
-            if first % (rows // 20) == BURST:
-                fits.append(control.request("/net/fit xs xs"))
-        rate = rows / (time.perf_counter() - began)
-        (size,) = control("/xs/size")
-        answered += replies_waiting(recorder)
-        for fit in fits:
-            control.result(fit)
-    show(
-        f"points lost of {rows:,}",
-        rows - size,
-        most=0,
-        note=f"sent at {rate:,.0f} a second; {answered:,} replies heard",
-    )
-    first_tenth, last_tenth = ((marks[end] - marks[end - 1]) / (rows / 10) * 1e6 for end in (1, 10))
-    note = f"{last_tenth:.1f} against {first_tenth:.1f} µs of the scheduler"
-    show("cost of a point, last tenth against first", last_tenth / first_tenth, "times", most=1.25, note=note)
+        osc, large, small = daemon.client(), points("xs"), points("ys")
+        osc("/fluid/new dataset xs")
+        osc("/fluid/new dataset ys")
+        record(daemon, large, rows)
+        full, empty = alternating(9, *(partial(microseconds_a_point, osc, each) for each in (large, small)))
+    note = f"{full:.0f} against {empty:.0f} µs"
+    show("cost of a point, in that set against a new one", full / empty, "times", most=1.25, note=note)
 
 
 if __name__ == "__main__":

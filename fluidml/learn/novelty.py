@@ -39,8 +39,8 @@ def spread_over_classes(classes: NDArray[np.intp], count: int) -> NDArray[np.int
     rank = np.arange(len(owner)) - (quotas.cumsum() - quotas)[owner]
     places = (sizes.cumsum() - sizes)[owner] + (2 * rank + 1) * sizes[owner] // (2 * quotas[owner])
     # NumPy sorts 16-bit integers in linear time.
-    order: NDArray[np.intp] = np.argsort(classes.astype(np.int16), kind="stable")
-    return order.take(places)
+    positions: NDArray[np.intp] = np.argsort(classes.astype(np.int16), kind="stable")[places]
+    return positions
 
 
 def sample_of(rows: Rows, classes: NDArray[np.intp]) -> Sample:

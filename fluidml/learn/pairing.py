@@ -1,7 +1,6 @@
 """Matching inputs with their targets, and choosing the rows that validate."""
 
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
@@ -16,7 +15,6 @@ AnyTable = TypeVar("AnyTable", bound=Table[Any], covariant=True)
 _FEWEST_ROWS_A_SIDE = 4
 _GOLDEN_STEP = 0x9E3779B97F4A7C15
 _COUNTER_DIGITS = 9
-_IDS_AT_A_TIME = 4096
 
 
 class Named(NamedTuple, Generic[AnyTable]):
@@ -76,13 +74,13 @@ def can_spare_rows(rows: int, share: float) -> bool:
 
 
 def validating_rows(
-    ids: Iterable[str], share: float, classes: NDArray[np.intp] | None = None
+    table: Table[Any], share: float, classes: NDArray[np.intp] | None = None
 ) -> NDArray[np.bool_]:
     """About `share` of the rows. It depends on the id alone, so edits and further fits never move a row across.
 
     The one exception is that each class keeps a row to train on.
     """
-    draws = _draws(ids)
+    draws = _draws(table)
     validates = draws < share
     groups = np.zeros(len(draws), np.intp) if classes is None else classes
     for group in np.flatnonzero(np.bincount(groups, weights=~validates) == 0):
@@ -92,11 +90,11 @@ def validating_rows(
     return validates
 
 
-def _draws(ids: Iterable[str]) -> Rows:
+def _draws(table: Table[Any]) -> Rows:
     """A number from 0 to 1 for each id. Stored checkpoints rely on it, so it must never change."""
-    remaining, batches = iter(ids), []
-    while batch := list(islice(remaining, _IDS_AT_A_TIME)):
-        text = np.frombuffer("\0".join([*batch, ""]).encode(), np.uint8)
+    batches = []
+    for ids in table.packed_ids():
+        text = np.frombuffer(ids, np.uint8)
         ends = np.flatnonzero(text == 0)
         lengths = np.diff(ends, prepend=-1)
         from_end = np.repeat(ends, lengths) - np.arange(len(text))

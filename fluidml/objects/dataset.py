@@ -20,7 +20,9 @@ from fluidml.plugin import (
     low_priority,
     message,
     point_query,
+    text_of,
 )
+from fluidml.plugin.messages import in_bulk
 from fluidml.plugin.parameters import point_of
 from fluidml.tables import PointTable, Rows
 
@@ -43,6 +45,13 @@ class DataSet(Set[PointTable]):
     def addpoint(self, id: Id, values: Point) -> Atom:
         """Add a point under a new id. The first one sets the width."""
         return self._add(id, values, "setpoint")
+
+    @in_bulk(addpoint)
+    def _add_points(self, requests: list[Sequence[Atom]]) -> list[Atom]:
+        points = [point_of(atoms[1:]) for atoms in requests]
+        ids = [text_of(atoms[0]) for atoms in requests]
+        self.content = self.content.with_new_points(ids, points)
+        return [atom_of(id) for id in ids]
 
     @message(Order.CHANGES, reply="id")
     def setpoint(self, id: Id, values: Point) -> Atom:

@@ -56,6 +56,7 @@ class Message:
         self.sets_attributes = sets_attributes
         self.doc = " ".join((function.__doc__ or "").split())
         self.is_async = inspect.iscoroutinefunction(function)
+        self.in_bulk: Callable[[Any, list[Sequence[Atom]]], Sequence[Atom]] | None = None
 
     @cached_property
     def _annotations(self) -> dict[str, Any]:
@@ -128,6 +129,20 @@ def message(
 
     def declare(function: Handler) -> Handler:
         vars(function)["message"] = Message(function, order, reply, sets_attributes)
+        return function
+
+    return declare
+
+
+def in_bulk(single: Callable[..., Any]) -> Callable[[Handler], Handler]:
+    """Make a method a faster way to answer several requests for the message `single`. It is not for plugins.
+
+    It gets each request's atoms, unchecked, and returns an atom for each. If it raises, it must
+    have changed nothing, and the requests are then taken one by one.
+    """
+
+    def declare(function: Handler) -> Handler:
+        vars(single)["message"].in_bulk = function
         return function
 
     return declare

@@ -2,6 +2,7 @@
 
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ from fluidml.tables.table import Table
 
 Rows = NDArray[np.float64]
 _CELL_BYTES = 8
+_ROWS_COPIED_BY_CHUNK = 16_384
 
 
 class PointTable(Table[bytes]):
@@ -60,9 +62,13 @@ class PointTable(Table[bytes]):
     def array(self) -> Rows:
         """A copy of all rows. That is unbounded work, so not for the scheduler."""
         rows, start = np.empty((self._size, self.cols)), 0
-        for block in self.blocks():
-            rows[start : start + len(block)] = block
-            start += len(block)
+        cells = rows.reshape(-1).view(np.uint8)
+        for chunks in self._batches():
+            parts = [chunk.cells for chunk in chunks]
+            # Joining copies twice, which pays only where it saves many calls.
+            for part in [b"".join(parts)] if self._size > _ROWS_COPIED_BY_CHUNK else parts:
+                cells[start : start + len(part)] = np.frombuffer(part, np.uint8)
+                start += len(part)
         return rows
 
     def with_point(self, id: str, values: Sequence[float]) -> Self:
@@ -73,6 +79,14 @@ class PointTable(Table[bytes]):
         table = self._put(id, cells)
         limits.check(table._size * len(values), limits.CELLS, "values in one data set")
         return table
+
+    def with_new_points(self, ids: Sequence[str], points: Sequence[Sequence[float]]) -> Self:
+        """Add several at once. Raises `FluidError` unless the ids are new and the widths fit."""
+        cols = self.cols or len(points[0])
+        if set(map(len, points)) != {cols}:
+            raise FluidError("shape", f"not every point has {cols} values")
+        limits.check((self._size + len(ids)) * cols, limits.CELLS, "values in one data set")
+        return self._with_new_rows(ids, array("d", list(chain.from_iterable(points))).tobytes())
 
 
 def _checked(values: NDArray[Any]) -> Rows:

@@ -4,7 +4,7 @@ Ids and the index are packed into `bytes`, not kept as a Python object per row. 
 or garbage-collecting a million objects holds the GIL for tens of milliseconds, and the scheduler needs it.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fluidml import limits
+from fluidml.errors import FluidError
 from fluidml.tables.index import MARK, Index
 from fluidml.tables.shelf import Shelf
 
@@ -19,6 +20,7 @@ Cells = TypeVar("Cells", bound="_Run")
 
 _CHUNK_ROWS = 256
 _CHUNK_BYTES = 64 * 1024
+_CHUNKS_PER_BATCH = 64
 
 
 class _Run(Protocol):
@@ -88,6 +90,11 @@ class Table(Generic[Cells]):
     def ids(self, start: int = 0) -> Iterator[str]:
         for chunk, skipped in self._chunks_from(start):
             yield from chunk.ids()[skipped:]
+
+    def packed_ids(self) -> Iterator[bytes]:
+        """The ids in UTF-8, each followed by a NUL, many at a time."""
+        for chunks in self._batches():
+            yield b"".join([chunk.keys[1:] for chunk in chunks]).replace(MARK, b"\0")
 
     def last_ids(self, count: int) -> list[str]:
         chunks = chain([self._tail] if self._tail else (), self._shelf.backwards())
@@ -172,15 +179,29 @@ class Table(Generic[Cells]):
             return self._with_chunk(
                 number, Chunk(rows, keys, old[: row * stride] + cells + old[(row + 1) * stride :])
             )
-        limits.check(self._size + 1, limits.ROWS, "rows")
+        return self._with_longer_tail([key], cells)
+
+    def _with_new_rows(self, ids: Sequence[str], cells: Cells) -> Self:
+        keys, stride = [id.encode() for id in ids], len(cells) // len(ids)
+        if len(set(keys)) < len(keys) or any(map(self._locate, keys)):
+            raise FluidError("exists", "not every id is new")
+        table = self
+        while keys:
+            room = max(1, _rows_per_chunk(stride) - (table._tail.rows if table._tail else 0))
+            table = table._with_longer_tail(keys[:room], cells[: room * stride])
+            keys, cells = keys[room:], cells[room * stride :]
+        return table
+
+    def _with_longer_tail(self, added: list[bytes], cells: Cells) -> Self:
+        size, stride = self._size + len(added), len(cells) // len(added)
+        limits.check(size, limits.ROWS, "rows")
         tail, number = self._tail, self._tail_number
         rows, keys, cells = (tail.rows, tail.keys, tail.cells + cells) if tail else (0, MARK, cells)
-        tail = Chunk(rows + 1, keys + key + MARK, cells)
+        tail = Chunk(rows + len(added), keys + MARK.join(added) + MARK, cells)
         table = self._with_chunk(number, tail)
-        table._size, table._stride = self._size + 1, stride
-        if (after := _number_after(key)) > self.unused_number:
-            table.unused_number = after
-        if rows + 1 >= _CHUNK_ROWS or len(cells) > _CHUNK_BYTES:
+        table._size, table._stride = size, stride
+        table.unused_number = max(self.unused_number, *map(_number_after, added))
+        if tail.rows >= _CHUNK_ROWS or len(cells) > _CHUNK_BYTES:
             table._shelf = self._shelf.updated([(number, tail)])
             table._index = self._index.with_chunks([(number, _split(tail))])
             table._tail, table._tail_number = None, number + 1
@@ -201,11 +222,16 @@ class Table(Generic[Cells]):
                 yield chunk, max(start, 0)
             start -= chunk.rows
 
-    def _same_ids(self, other: "Table[Any]") -> bool:
-        def joined(table: Table[Any]) -> bytes:
-            return b"".join([chunk.keys[1:] for _, chunk in table.chunks()])
+    def _batches(self) -> Iterator[list[Chunk[Cells]]]:
+        """NumPy lets go of the GIL at each call. Taking it back, once a chunk, would keep stalling the scheduler."""
+        chunks = (chunk for _, chunk in self.chunks())
+        while batch := list(islice(chunks, _CHUNKS_PER_BATCH)):
+            yield batch
 
-        return self._size == other._size and (self is other or joined(self) == joined(other))
+    def _same_ids(self, other: "Table[Any]") -> bool:
+        return self._size == other._size and (
+            self is other or b"".join(self.packed_ids()) == b"".join(other.packed_ids())
+        )
 
     def _with_chunk(self, number: int, chunk: Chunk[Cells] | None) -> Self:
         """A copy in which that chunk is replaced or gone. The caller completes it before anyone else sees it."""

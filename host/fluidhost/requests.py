@@ -38,6 +38,14 @@ class Client:
     def deliver(self, reply: Reply) -> None:
         raise NotImplementedError
 
+    def answer_each(self, requests: "Sequence[Request]", results: Sequence[Atom]) -> None:
+        """For requests of this client to one message of one object."""
+        for request, result in zip(requests, results, strict=True):
+            if not request.quiet:
+                self.deliver(
+                    Reply(request.object, request.message, (result,), True, request.slashed, request.tag)
+                )
+
     def set_reply_port(self, port: int) -> None:
         raise FluidError("badargs", "replyport concerns only senders over UDP")
 

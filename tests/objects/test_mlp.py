@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from fluidml.learn.pairing import validating_rows
+from fluidml.tables import LabelTable
 from tests.support.stepped import SHORTEST_SLICE
 
 REFERENCE = Path(__file__).parents[1] / "reference"
@@ -17,6 +18,11 @@ def forward(layers, rows):
     for layer in layers:
         rows = FUNCTIONS[layer["activation"]](rows @ np.array(layer["weights"]) + layer["biases"])
     return rows
+
+
+def with_ids(ids):
+    ids = list(ids)
+    return LabelTable.of(ids, ids)
 
 
 def numbers_in(state):
@@ -183,7 +189,7 @@ def test_a_new_class_adds_an_output_and_keeps_the_rest(host):
 
 
 def test_validation_rows_are_never_trained_on(line):
-    held = np.flatnonzero(validating_rows(map(str, range(40)), 0.25))
+    held = np.flatnonzero(validating_rows(with_ids(map(str, range(40))), 0.25))
     assert 9 <= len(held) <= 11
 
     def weights_after_a_loop():
@@ -201,8 +207,8 @@ def test_validation_rows_are_never_trained_on(line):
 
 def test_a_row_keeps_its_side_as_the_set_grows_and_each_class_keeps_a_row_to_train_on():
     ids = [f"hit-{number}" for number in range(500)]
-    assert (validating_rows(ids[:100], 0.2) == validating_rows(ids, 0.2)[:100]).all()
-    assert not validating_rows(ids, 0.9, np.arange(500)).any()
+    assert (validating_rows(with_ids(ids[:100]), 0.2) == validating_rows(with_ids(ids), 0.2)[:100]).all()
+    assert not validating_rows(with_ids(ids), 0.9, np.arange(500)).any()
 
 
 def test_a_five_point_mapping_trains_on_all_five_with_a_warning(host):

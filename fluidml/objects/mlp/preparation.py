@@ -83,7 +83,7 @@ def prepare(
 
     validates = np.zeros(rows, np.bool_)
     if can_spare_rows(rows, recipe.validation):
-        validates = validating_rows(inputs.table.ids(), recipe.validation, numbers)
+        validates = validating_rows(inputs.table, recipe.validation, numbers)
     elif recipe.validation:
         too_few = f'"{inputs.name}" has {counted(rows, "row")}, too few to spare any for validation'
         advice.append(f"{too_few}, so all of them train. Set validation 0 to say so.")

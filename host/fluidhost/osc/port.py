@@ -7,19 +7,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache, partial
 from ipaddress import IPv4Network, IPv6Address, IPv6Network, ip_address
-from typing import Any
 from weakref import WeakValueDictionary
 
+from fluidhost.osc.backlog import Address, Backlog
 from fluidhost.osc.packets import BUNDLE, MalformedPacketError, decode, messages_in
-from fluidhost.osc.wire import packets_for, request_from
-from fluidhost.requests import Client, Reply
+from fluidhost.osc.wire import packets_for, request_from, short_answers
+from fluidhost.requests import Client, Reply, Request
 from fluidhost.scheduler import Scheduler
+from fluidhost.scheduler.bursts import Bursts
+from fluidml.atoms import Atom
 from fluidml.errors import FluidError
 
-Address = tuple[Any, ...]
 Network = IPv4Network | IPv6Network
 
-_LARGEST_PACKET = 65536
 # Room for bursts. The system may grant less, and macOS refuses outright what is above its own limit.
 _BUFFER_SIZES = (8 << 20, 4 << 20, 1 << 20)
 # How long a stream of packets may keep finished jobs waiting.
@@ -68,6 +68,11 @@ class Sender(Client):
             for packet in packets_for(reply):
                 self._port.send(packet, self._reply_address)
 
+    def answer_each(self, requests: Sequence[Request], results: Sequence[Atom]) -> None:
+        if self._reply_address is not None:
+            for packet in short_answers(requests, results):
+                self._port.send(packet, self._reply_address)
+
     def set_reply_port(self, port: int) -> None:
         address = self._at(port)
         if address is None:
@@ -88,6 +93,8 @@ class Port:
         self.socket = udp
         self.default_reply_port = reply_port
         self._scheduler = scheduler
+        self._backlog = Backlog(udp)
+        self._bursts = Bursts(scheduler)
         self._allowed = tuple(allowed)
         self._own_address: Address = udp.getsockname()
         # A sender is remembered for just as long as the scheduler has a use for it.
@@ -100,15 +107,21 @@ class Port:
 
     def receive(self) -> None:
         """Take the packets that have arrived, for a bounded time."""
-        deadline = time.perf_counter() + _BURST_SECONDS
-        if self._bundles and not self._continue_bundle(deadline):
+        has_caught_up = self._take_until(time.perf_counter() + _BURST_SECONDS)
+        self._bursts.flush()
+        if has_caught_up:
             return
-        while True:
-            try:
-                packet, address = self.socket.recvfrom(_LARGEST_PACKET)
-            except OSError:
-                # Nothing has arrived, or Windows is reporting that an earlier reply found nobody listening.
-                return
+        self._backlog.refill(time.perf_counter() + _BURST_SECONDS)
+        # One timer only, or each pass would take a burst more than the last.
+        if (self._bundles or self._backlog) and not self._will_come_back:
+            self._will_come_back = True
+            self._scheduler.timers.after(0, self._come_back)
+
+    def _take_until(self, deadline: float) -> bool:
+        if self._bundles and not self._continue_bundle(deadline):
+            return False
+        while arrived := self._backlog.next():
+            packet, address = arrived
             sender = self._last_sender
             if sender is None or sender.address != address:
                 sender = self._sender_at(address)
@@ -117,11 +130,12 @@ class Port:
             elif packet.startswith(BUNDLE):
                 self._bundles.append((messages_in(packet), sender))
                 if not self._continue_bundle(deadline):
-                    return
+                    return False
             else:
                 self._take(packet, sender)
             if time.perf_counter() > deadline:
-                return
+                return False
+        return True
 
     def send(self, packet: bytes, address: Address) -> None:
         try:
@@ -148,10 +162,6 @@ class Port:
             for element in elements:
                 self._take(element, sender)
                 if time.perf_counter() > deadline:
-                    # One timer only, or each pass would take a burst more than the last.
-                    if not self._will_come_back:
-                        self._will_come_back = True
-                        self._scheduler.timers.after(0, self._come_back)
                     return False
         except MalformedPacketError as error:
             self._refuse(sender.address, str(error))
@@ -180,10 +190,11 @@ class Port:
         scheduler = self._scheduler
         listeners = scheduler.listeners.get(message.address)
         if listeners is None or scheduler.directory.has(message.address.split("/")[1]):
-            scheduler.submit(request_from(message, sender))
+            self._bursts.submit(request_from(message, sender))
         elif message.problem is not None:
             self._refuse(sender.address, f"{message.address:.60}: {message.problem}")
         else:
+            self._bursts.flush()
             for listener in list(listeners):
                 scheduler.guarded(partial(listener, message.atoms))
 

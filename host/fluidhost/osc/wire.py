@@ -81,6 +81,19 @@ def packets_for(reply: Reply) -> list[bytes]:
     ]
 
 
+def short_answers(requests: Sequence[Request], results: Sequence[Atom]) -> Iterator[bytes]:
+    """What `packets_for` gives for replies of one atom, to requests for one message of one object."""
+    name, selector = requests[0].object, requests[0].message
+    address = f"/{name}/{selector}"
+    for request, result in zip(requests, results, strict=True):
+        if request.quiet:
+            continue
+        if request.slashed and request.tag is None:
+            yield encode(address, (_sendable(result) if type(result) is str else result,))
+        else:
+            yield from packets_for(Reply(name, selector, (result,), True, request.slashed, request.tag))
+
+
 def _parts(atoms: Sequence[Atom]) -> Iterator[tuple[int, int]]:
     start, room = 0, _PART_BYTES
     for position, atom in enumerate(atoms):

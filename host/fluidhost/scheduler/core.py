@@ -78,6 +78,29 @@ class Scheduler:
         if self.waits.soon:
             self._run_soon()
 
+    def perform_together(self, requests: Sequence[Request]) -> bool:
+        """Answer requests for a message with `in_bulk`. False if that cannot be done; nothing has then changed."""
+        first = requests[0]
+        target = self.directory.objects[first.object]
+        message = target.messages[first.message]
+        assert message.in_bulk is not None
+        call = self.intake.call(first, target, message)
+        if self.halting or not self.turns.needs_no_queue(call):
+            return False
+        outer, self.turn = self.turn, call
+        try:
+            results = message.in_bulk(target, [request.args for request in requests])
+        except Exception:
+            # Taken one by one, only the requests at fault are refused.
+            return False
+        finally:
+            self.turn = outer
+        self.requests += len(requests)
+        first.client.last_heard = self.now()
+        first.client.answer_each(requests, results)
+        self._run_soon()
+        return True
+
     def admit(self, call: Call) -> None:
         """Start the call, or queue it for its turn."""
         try:
