@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from statistics import NormalDist
 from typing import Any, Literal, NamedTuple
@@ -125,17 +126,23 @@ class Run:
                 self.workspace.write("variance", model.variance)
         return state
 
-    def advance(self, seconds: float) -> Report:
-        """Train for about this long, without the GIL."""
+    def advance(self, seconds: float, go_on: Callable[[], bool] = lambda: False) -> Report:
+        """Train for about this long, without the GIL, and as long again each time that `go_on` says so."""
+        if (left := seconds - self._work_for(seconds)) > seconds / 2:
+            self._work_for(left)
+        # Each slice pushes the interpreter out of the caches, so every step of Python here is slow.
+        while go_on() and self._work_for(seconds) < math.inf:
+            pass
+        return self.report()
+
+    def _work_for(self, seconds: float) -> float:
+        """The time that it really took, or infinity if the run has ended."""
         began = time.perf_counter()
         spent = self._work(self._speed * seconds)
         elapsed = time.perf_counter() - began
-        if spent and 0 < elapsed < seconds / 2:
-            spent += self._work(spent / elapsed * (seconds - elapsed))
-            elapsed = time.perf_counter() - began
         if spent and elapsed > 0:
             self._speed = spent / elapsed
-        return self.report()
+        return elapsed if spent else math.inf
 
     def advance_work(self, units: int) -> Report:
         """Do at least this much work, in whole chunks. A unit is one row through the forward pass."""

@@ -49,8 +49,7 @@ class Owned(Generic[Value]):
             raise WrongThreadError(f"this {type(self._value).__name__} belongs to another lane")
 
 
-class Repeat(NamedTuple):
-    while_: Callable[[Any], bool]
+class Extension(NamedTuple):
     until: "Signal"
     seconds: float
 
@@ -58,21 +57,21 @@ class Repeat(NamedTuple):
 class Work(Generic[Result]):
     """A function to be called in `lane`. Its arguments are immutable or `Owned`."""
 
-    __slots__ = ("args", "function", "keywords", "lane", "repeat")
+    __slots__ = ("args", "extension", "function", "keywords", "lane")
 
     def __init__(
         self, lane: Lane, function: Callable[..., Result], args: tuple[Any, ...], keywords: dict[str, Any]
     ) -> None:
         self.lane, self.function, self.args, self.keywords = lane, function, args, keywords
-        self.repeat: Repeat | None = None
+        self.extension: Extension | None = None
 
-    def repeating(self, while_: Callable[[Result], bool], *, until: "Signal", seconds: float) -> Self:
-        """Let a worker call it again, for up to `seconds`, while its result is one that can be dropped.
+    def extended(self, *, until: "Signal", seconds: float) -> Self:
+        """A worker may pass the function a keyword `go_on`, to ask after each slice whether it may take another.
 
-        Waking the scheduler and then the worker again can take a tenth of a slice. The job still comes back
-        after the current call as soon as `until` fires or another job is waiting.
+        Waking the scheduler and then the worker again can take a quarter of a slice. The answer is no once
+        `until` has fired, another job is waiting, or `seconds` have passed.
         """
-        self.repeat = Repeat(while_, until, seconds)
+        self.extension = Extension(until, seconds)
         return self
 
     def __await__(self) -> Generator[Any, Any, Result]:

@@ -208,7 +208,7 @@ class MLP(NetworkAttributes, History[Fitted | None], Evaluating[Fitted | None]):
         session = Owned(await low_priority(slices.begin, None, inputs, targets, recipe, given, None))
         while True:
             work = train(slices.advance, session, slices.Orders())
-            done = await work.repeating(slices.is_uneventful, until=self.changed, seconds=slices.AWAY_SECONDS)
+            done = await work.extended(until=self.changed, seconds=slices.AWAY_SECONDS)
             if done.report.reason and done.fitted:
                 return await self._predictor_for(done.fitted)
             if self.host.halting:

@@ -1,7 +1,7 @@
 """A run as it travels between the scheduler and the training pool."""
 
 import time
-from collections.abc import Set
+from collections.abc import Callable, Set
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -56,13 +56,18 @@ class Session:
             self.run = Run.from_arrays(checkpoint, examples, recipe)
         self._publish_at = 0.0 if before is None else time.perf_counter() + _PUBLISHING_SECONDS
 
-    def advance(self, seconds: float, orders: Orders) -> Slice:
+    def advance(self, seconds: float, orders: Orders, go_on: Callable[[], bool] | None = None) -> Slice:
         run = self.run
         if orders.retune is not None:
             run.retune(orders.retune.learnrate, orders.retune.momentum, orders.retune.batchsize)
         if orders.stop:
             run.stop()
-        report = run.advance(seconds) if seconds else run.report()
+        if not seconds:
+            report = run.report()
+        elif go_on is None or orders.publish or orders.checkpoint or not self._publish_at:
+            report = run.advance(seconds)
+        else:
+            report = run.advance(seconds, go_on)
         fitted = None
         began = time.perf_counter()
         if orders.publish or orders.checkpoint or report.reason or began >= self._publish_at:
@@ -98,10 +103,7 @@ def begin(
     return Session(prepare(current, inputs, targets, recipe, given), current, checkpoint)
 
 
-def is_uneventful(done: Slice) -> bool:
-    """Whether the worker may drop it and go on, without a word to the scheduler."""
-    return done.fitted is None and not done.advice and done.checkpoint is None and not done.report.reason
-
-
-def advance(seconds: float, session: Owned[Session], orders: Orders) -> Slice:
-    return session.value.advance(seconds, orders)
+def advance(
+    seconds: float, session: Owned[Session], orders: Orders, go_on: Callable[[], bool] | None = None
+) -> Slice:
+    return session.value.advance(seconds, orders, go_on)

@@ -109,7 +109,7 @@ class Training:
         self._has_trained |= not self.stopping
         work = train(slices.advance, session, self._orders()._replace(publish=publish))
         seconds = min(slices.AWAY_SECONDS, 1 / (self._owner.progressrate or 1))
-        done = await work.repeating(slices.is_uneventful, until=self._owner.changed, seconds=seconds)
+        done = await work.extended(until=self._owner.changed, seconds=seconds)
         self._is_published = done.fitted is not None
         self._take(done)
         if self._has_trained:

@@ -1,8 +1,8 @@
 """What crosses between the scheduler and a lane."""
 
-import time
 from collections.abc import Callable, Mapping
 from threading import Event
+from time import perf_counter
 from typing import Any, NamedTuple, Protocol
 
 from fluidml.plugin.handoff import Lane, Owned
@@ -22,10 +22,9 @@ def call_here(function: Callable[..., Any], args: tuple[Any, ...], keywords: Map
     return function(*args, **keywords)
 
 
-class Encore(NamedTuple):
-    """When a job may be performed again without going back to the scheduler."""
+class Leave(NamedTuple):
+    """How long a job may go on without going back to the scheduler."""
 
-    while_: Callable[[Any], bool]
     recalled: Event
     """A message from the scheduler, which alone sets it."""
     seconds: float
@@ -40,21 +39,17 @@ class Job(NamedTuple):
     args: tuple[Any, ...]
     keywords: Mapping[str, Any]
     owned: tuple[Owned[Any], ...]
-    encore: Encore | None = None
+    leave: Leave | None = None
 
-    def perform_repeatedly(self, is_alone: Callable[[], bool]) -> Outcome:
-        encore, began = self.encore, time.perf_counter()
-        outcome = self.perform()
-        while (
-            encore is not None
-            and outcome.error is None
-            and not encore.recalled.is_set()
-            and is_alone()
-            and time.perf_counter() - began < encore.seconds
-            and encore.while_(outcome.result)
-        ):
-            outcome = self.perform()
-        return outcome
+    def extended_while(self, is_alone: Callable[[], bool]) -> "Job":
+        if self.leave is None:
+            return self
+        is_recalled, deadline = self.leave.recalled.is_set, perf_counter() + self.leave.seconds
+
+        def go_on() -> bool:
+            return not is_recalled() and is_alone() and perf_counter() < deadline
+
+        return self._replace(keywords={**self.keywords, "go_on": go_on})
 
     def perform(self, caller: Caller = call_here) -> Outcome:
         for each in self.owned:

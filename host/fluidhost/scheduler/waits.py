@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from fluidhost.lanes.jobs import Encore, Job, Lanes, Outcome
+from fluidhost.lanes.jobs import Job, Lanes, Leave, Outcome
 from fluidhost.scheduler.timers import Timers
 from fluidml.plugin import Owned, WrongThreadError
 from fluidml.plugin.base import BaseObject
-from fluidml.plugin.handoff import Lane, Repeat, Wait, Work
+from fluidml.plugin.handoff import Extension, Lane, Wait, Work
 
 Resume = Callable[[Any, BaseException | None], None]
 
@@ -37,8 +37,8 @@ class Waits:
         """Returns a function that abandons the wait, after which `resume` is not called."""
         ticket = next(self._tickets)
         if isinstance(awaited, Work):
-            if awaited.repeat is not None:
-                return self._hand_off_repeating(ticket, awaited, awaited.repeat, resume)
+            if awaited.extension is not None:
+                return self._hand_off_extended(ticket, awaited, awaited.extension, resume)
             self._hand_off(ticket, awaited)
             self._resumes[ticket] = resume
             return partial(self._drop, ticket)
@@ -61,25 +61,25 @@ class Waits:
     def _drop(self, ticket: int) -> None:
         self._resumes.pop(ticket, None)
 
-    def _hand_off_repeating(
-        self, ticket: int, work: Work[Any], repeat: Repeat, resume: Resume
+    def _hand_off_extended(
+        self, ticket: int, work: Work[Any], extension: Extension, resume: Resume
     ) -> Callable[[], None]:
         recalled = Event()
-        self._hand_off(ticket, work, Encore(repeat.while_, recalled, repeat.seconds))
+        self._hand_off(ticket, work, Leave(recalled, extension.seconds))
 
         def come_back(result: Any, error: BaseException | None) -> None:
-            repeat.until.waiters.pop(ticket, None)
+            extension.until.waiters.pop(ticket, None)
             resume(result, error)
 
         def abandon() -> None:
-            repeat.until.waiters.pop(ticket, None)
+            extension.until.waiters.pop(ticket, None)
             recalled.set()
             self._drop(ticket)
 
-        repeat.until.waiters[ticket], self._resumes[ticket] = recalled.set, come_back
+        extension.until.waiters[ticket], self._resumes[ticket] = recalled.set, come_back
         return abandon
 
-    def _hand_off(self, ticket: int, work: Work[Any], encore: Encore | None = None) -> None:
+    def _hand_off(self, ticket: int, work: Work[Any], leave: Leave | None = None) -> None:
         crossing = [getattr(work.function, "__self__", None), *work.args, *work.keywords.values()]
         owned = []
         for value in crossing:
@@ -99,7 +99,7 @@ class Waits:
             runs_per_worker = -(-self.depths[Lane.TRAINING] // self._lanes.workers)
             share = max(_ROUND_SECONDS / runs_per_worker, _SHORTEST_SLICE_SECONDS)
             args = (min(share, _LONGEST_SLICE_SECONDS), *args)
-        self._lanes.submit(Job(ticket, work.lane, work.function, args, work.keywords, tuple(owned), encore))
+        self._lanes.submit(Job(ticket, work.lane, work.function, args, work.keywords, tuple(owned), leave))
 
     def _listen(self, ticket: int, wait: Wait) -> Callable[[], None]:
         def stop_listening() -> None:
