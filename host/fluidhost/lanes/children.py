@@ -32,8 +32,9 @@ class _Child:
             stdout=subprocess.PIPE,
             env=os.environ
             | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
-            # Out of reach of the terminal's Ctrl-C, so that it can still save what was learnt.
-            start_new_session=True,
+            # Out of reach of the terminal's Ctrl-C, so that it can still save what was learnt. Not a new
+            # session: Linux shares the processor equally between those, whatever their priority.
+            process_group=None if sys.platform == "win32" else 0,
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
             | getattr(subprocess, "BELOW_NORMAL_PRIORITY_CLASS", 0),
         )
