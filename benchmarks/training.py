@@ -88,7 +88,7 @@ def dying_units(osc: OscClient, root: Path, rounds: int) -> None:
     for name in ("young", "old"):
         declare(osc, root, SNARE, name)
         osc(f"/{name}/activation relu")
-        osc(f"/{name}/learnrate 0.2")
+        osc(f"/{name}/learnrate 0.6")
     time_fits(osc, "old", options="@maxiter 5000")
     dead = max(osc("/old/diagnose old-in old-out")[3::5])
     young, old = alternating(
