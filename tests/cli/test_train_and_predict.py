@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fluidhost import Patch
 from fluidml.learn import clusters, neighbours
 from fluidml.nn import warmup
 
@@ -102,3 +103,21 @@ def test_columns_are_matched_by_heading_or_refused_by_name(fluidml):
         status, out, err = fluidml(f"predict model {name}")
         assert (status, out) == (1, "") and '"y"' in err
     assert fluidml("predict model renamed.csv --by-position")[1] == predicted
+
+
+def test_an_object_keeps_a_models_headings_until_it_starts_from_new_weights(fluidml):
+    fluidml(f"train hits.csv --label zone -o model {FLAGS}")
+    noted = json.loads(Path("model.json").read_text())["fluidml"]["train"]
+    Path("renamed.csv").write_text("x,height\n0.1,0.2\n")
+    examples = [[0.1, 0.2], [0.9, 0.8]], ["=rim", 60]
+    with Patch() as patch:
+        net = patch.new("mlpclassifier", validation=0, maxiter=1)
+        net.read("model.json")
+        assert json.loads(net.dump())["fluidml"]["train"] == noted
+        net.fit(*examples).result()
+        assert json.loads(net.dump())["fluidml"]["train"] == {"inputs": ["x", "y"], "targets": ["zone"]}
+        net.write("further.json")
+        net.autofit(*examples).result()
+        assert "train" not in json.loads(net.dump())["fluidml"]
+    assert '"y"' in fluidml("predict further renamed.csv")[2]
+    assert "does not say how it was trained" in fluidml("evaluate further hits.csv --folds 2")[2]

@@ -15,11 +15,11 @@ from fluidml.errors import FluidError
 from fluidml.learn.novelty import spread_over_classes, squared_distances
 from fluidml.nn.examples import Examples
 from fluidml.nn.model import Model
-from fluidml.nn.network import IDENTITY, RELU, TANH, Doubles, Network, count_weights, matrices
+from fluidml.nn.network import IDENTITY, RELU, TANH, Doubles, count_weights
 from fluidml.nn.predict import predict
 from fluidml.nn.recipe import ADAM, COSINE, CROSS_ENTROPY, SGD, SQUARED, Recipe
-from fluidml.nn.run import MOST_WORK, Run, scaled_for
-from fluidml.nn.scaling import SOFT, STANDARD, Scale, fold
+from fluidml.nn.run import MOST_WORK, Run
+from fluidml.nn.scaling import SOFT, STANDARD, Scale
 
 CHOSEN = (
     "hiddenlayers", "activation", "outputactivation", "maxiter", "learnrate", "momentum", "batchsize",
@@ -48,23 +48,20 @@ _FEW_INPUTS = 8
 
 _DECAYS = (0.0, 0.001, 0.01, 0.03, 0.1, 0.3)
 _TRIAL_ROWS, _TRIAL_HELD_ROWS, _TRIAL_FOLDS = 1024, 200, 4
-_TRIAL_UPDATES, _FEWEST_TRIAL_UPDATES = 600, 100
+_TRIAL_UPDATES, FEWEST_TRIAL_UPDATES = 600, 100
 # Updates times weights, which keeps the search to a fraction of a second for any width.
-_TRIAL_WORK = 10_000_000
+TRIAL_WORK = 10_000_000
 
 # Up to the first count, examples are always presets to reproduce; up to the second, if they show no trend.
 _PRESET_ROWS, _TRENDLESS_PRESET_ROWS = 32, 128
 _TRENDLESS_SHARE = 0.97
-_PRESET_UPDATES = 6000
-_GUIDE_ROWS_PER_KIND = 256
-# In deviations of the inputs.
-_CLOSE, _FLOAT32_APART = 0.15, 1e-5
+PRESET_UPDATES = 6000
 
 
 class Choice(NamedTuple):
     recipe: Recipe
     presets: bool = False
-    """Whether the examples are a few points to pass through, so that the run should start from `guided`."""
+    """Whether the examples are a few points to pass through, so that the run should start from `presets.guided`."""
 
 
 def choose(
@@ -187,7 +184,7 @@ def _for_values(draft: _Draft, inputs: Doubles, targets: Doubles) -> Choice:
             draft.set(weightdecay=decay)
             return Choice(draft.recipe)
     draft.set(hiddenlayers=(width, width), activation=TANH, batchsize=max(rows, _PRESET_ROWS))
-    draft.set(maxiter=_epochs(_PRESET_UPDATES, rows, draft.recipe))
+    draft.set(maxiter=_epochs(PRESET_UPDATES, rows, draft.recipe))
     if draft.recipe.optimizer == ADAM:
         draft.set(learnrate=0.002)
     return Choice(draft.recipe, presets=True)
@@ -197,8 +194,8 @@ def _best_decay(inputs: Doubles, targets: Doubles, draft: _Draft) -> tuple[float
     """Short trial runs find the weight decay that predicts held-out rows best, and what that leaves unexplained."""
     recipe = draft.recipe
     sizes = (inputs.shape[1], *recipe.hiddenlayers, targets.shape[1])
-    updates = min(_TRIAL_UPDATES, _TRIAL_WORK // count_weights(sizes))
-    if updates < _FEWEST_TRIAL_UPDATES or "weightdecay" in draft.given:
+    updates = min(_TRIAL_UPDATES, TRIAL_WORK // count_weights(sizes))
+    if updates < FEWEST_TRIAL_UPDATES or "weightdecay" in draft.given:
         return 0.0, 0.0
     # Shuffled, so that no order in the rows can line up with the folds.
     picks = np.argsort(np.random.PCG64(0).random_raw(len(inputs)), kind="stable")[:_TRIAL_ROWS]
@@ -212,7 +209,7 @@ def _best_decay(inputs: Doubles, targets: Doubles, draft: _Draft) -> tuple[float
         baseline += np.square((targets[held] - centre) / spread).sum()
         for number, decay in enumerate(_DECAYS):
             try:
-                model = _trained(
+                model = trained(
                     start, inputs[~held], targets[~held], replace(recipe, weightdecay=decay), updates
                 )
                 errors[number] += np.square(
@@ -231,73 +228,10 @@ def fresh_model(inputs: int, outputs: int, recipe: Recipe) -> Model:
     return Model.fresh((inputs, *recipe.hiddenlayers, outputs), activations, recipe.seed)
 
 
-def _trained(model: Model, inputs: Doubles, targets: Doubles, recipe: Recipe, updates: int) -> Model:
+def trained(model: Model, inputs: Doubles, targets: Doubles, recipe: Recipe, updates: int) -> Model:
     recipe = replace(recipe, batchsize=32, targetloss=0.0)
     recipe = replace(recipe, maxiter=_epochs(updates, len(inputs), recipe))
     examples = Examples.build(inputs, targets, np.zeros(len(inputs), np.bool_))
     run = Run(model, examples, recipe, classifier=False)
     run.advance_work(MOST_WORK)
     return run.model()
-
-
-def guided(model: Model, examples: Examples, recipe: Recipe) -> Model:
-    """Weights that already glide from each example to the next, for a run to start from.
-
-    Trained on a few points alone, a network swings far outside their range in between. So it first learns an
-    interpolation with the radial basis function r, which in one dimension joins neighbours by straight lines.
-    """
-    count = examples.training_rows
-    inputs, targets = examples.inputs[:count], examples.targets[:count]
-    centre, spread = Scale.of(inputs, STANDARD)
-    points = (inputs - centre) / spread
-    updates = min(_PRESET_UPDATES, 10 * _TRIAL_WORK // model.network.weight_count)
-    if count < 2 or updates < _FEWEST_TRIAL_UPDATES:
-        return model
-
-    def distances(others: Doubles) -> Doubles:
-        return np.sqrt([np.square(others - point).sum(axis=1) for point in points]).T
-
-    between = distances(points)
-    system = np.pad(between, (0, 1), constant_values=1)
-    system[-1, -1] = 0
-    # Least squares, because repeated inputs make it singular.
-    weights = np.linalg.lstsq(system, np.pad(targets, ((0, 1), (0, 0))), rcond=1e-10)[0]
-    guides = _guide_points(points, np.where(between > 0, between, np.inf).argmin(axis=1))
-    wanted = np.einsum("ij,jk->ik", distances(guides), weights[:-1]) + weights[-1]
-    wanted = wanted.clip(targets.min(axis=0), targets.max(axis=0))
-    if recipe.autoscale and recipe.hiddenlayers and recipe.activation == TANH:
-        model = _with_steps(model, examples, recipe, points, between)
-    rate = 0.02 if recipe.activation == TANH else 0.01
-    lesson = replace(recipe, optimizer=ADAM, learnrate=rate, schedule=COSINE, noise=0.0, weightdecay=0.0)
-    largest = np.finfo(np.float32).max
-    return _trained(model, (guides * spread + centre).clip(-largest, largest), wanted, lesson, updates)
-
-
-def _with_steps(model: Model, examples: Examples, recipe: Recipe, points: Doubles, between: Doubles) -> Model:
-    """Give each close pair a unit that steps from one to the other. Training would take too long to grow one."""
-    first, second = np.nonzero(np.triu((between > _FLOAT32_APART) & (between < _CLOSE)))
-    closest = np.argsort(between[first, second], kind="stable")[: recipe.hiddenlayers[0] // 2]
-    if not len(closest):
-        return model
-    scaled, sizes = scaled_for(model, examples, replace(recipe, autoscale=STANDARD)), model.network.sizes
-    flat = scaled.weights.astype(np.float64)
-    layer = matrices(flat, sizes)[0]
-    for unit, (one, other) in enumerate(zip(points[first[closest]], points[second[closest]], strict=True)):
-        slope = 3 * (other - one) / np.square(other - one).sum()
-        layer[0, unit], layer[1:, unit] = -(slope * (one + other)).sum() / 2, slope
-    fold(flat, sizes, scaled.input_scale, scaled.target_scale)
-    return replace(Model.from_network(Network(sizes, model.network.activations, flat)), random=model.random)
-
-
-def _guide_points(points: Doubles, nearest: NDArray[np.intp]) -> Doubles:
-    """The points, places on the way to any other, places on either side of close pairs, and some all around."""
-    random, count = np.random.Generator(np.random.PCG64(0)), _GUIDE_ROWS_PER_KIND
-    each = np.arange(count) % len(points)
-    own, low, high = points[each], points.min(axis=0), points.max(axis=0)
-    on_the_way = own + (points[random.integers(len(points), size=count)] - own) * random.random((count, 1))
-    flanking = own + (points[nearest[each]] - own) * random.uniform(-3, 1, (count, 1)) * random.random(
-        (count, 1)
-    )
-    around = low + (high - low) * random.uniform(-0.1, 1.1, own.shape)
-    margin = 0.1 * (high - low)
-    return np.concatenate([own, on_the_way, flanking.clip(low - margin, high + margin), around])

@@ -22,6 +22,7 @@ from fluidml.plugin import Atom, Format, Loaded
 from fluidml.plugin.format import EXTRAS_KEY, AttributeAtoms
 
 Arrays = Mapping[str, NDArray[Any]]
+NOTE_KEY = "train"
 
 # FluCoMa takes the first of the largest sigmoids, which are all exactly 1 for logits over 37. Dividing a softmax
 # model's logits by a power of two keeps them apart, and loses nothing.
@@ -39,6 +40,8 @@ class Fitted:
     """How it was trained, and so how training should go on after `read`."""
     analysis: str = ""
     """How the sounds that it learnt from were analysed, as JSON text; empty if unknown. Opaque here."""
+    note: str = ""
+    """Likewise the column headings and flags that `fluidml train` noted in its file."""
 
     def __post_init__(self) -> None:
         if self.sample is not None:
@@ -58,12 +61,19 @@ class Fitted:
         )
         return shape if self.classes else shape | {"outputactivation": network.activations[-1]}
 
+    def note_after_fit(self) -> str:
+        """Weights that train on take the same columns, but the flags no longer say how they were trained."""
+        note = orjson.loads(self.note or "{}")
+        headings = {key: note[key] for key in ("inputs", "targets") if note.get(key)}
+        return _as_text(headings) if headings else ""
+
     def to_arrays(self) -> dict[str, NDArray[Any]]:
         """All of it, with the optimiser's state, which FluCoMa's file has no place for."""
         arrays = self.model.to_arrays() | {
             "classes": np.array(self.classes, np.str_),
             "autoscale": np.array([self.autoscale], np.int64),
             "analysis": np.frombuffer(self.analysis.encode(), np.uint8),
+            "note": np.frombuffer(self.note.encode(), np.uint8),
         }
         return arrays if self.sample is None else arrays | {"sample": self.sample}
 
@@ -78,6 +88,7 @@ class Fitted:
             sample,
             int(arrays["autoscale"][0]) if "autoscale" in arrays else OFF,
             arrays["analysis"].tobytes().decode() if "analysis" in arrays else "",
+            arrays["note"].tobytes().decode() if "note" in arrays else "",
         )
 
 
@@ -138,7 +149,13 @@ def _with_extras(content: Fitted, extras: Document) -> Document:
         extras = {"autoscale": content.autoscale} | extras
     if content.analysis:
         extras = {"analysis": orjson.loads(content.analysis)} | extras
+    if content.note:
+        extras = extras | {NOTE_KEY: orjson.loads(content.note)}
     return {EXTRAS_KEY: extras} if extras else {}
+
+
+def _as_text(section: Document) -> str:
+    return orjson.dumps(section, option=orjson.OPT_SERIALIZE_NUMPY).decode()
 
 
 def _extras_in(document: Document) -> Document:
@@ -155,6 +172,7 @@ def _loaded(fitted: Fitted, extras: Document, attributes: AttributeAtoms) -> Loa
         fitted = replace(fitted, autoscale=min(max(fields.integer(extras, "autoscale"), OFF), SOFT))
         values["autoscale"] = (fitted.autoscale,)
     if "analysis" in extras:
-        text = orjson.dumps(fields.section(extras, "analysis"), option=orjson.OPT_SERIALIZE_NUMPY).decode()
-        fitted = replace(fitted, analysis=text)
+        fitted = replace(fitted, analysis=_as_text(fields.section(extras, "analysis")))
+    if NOTE_KEY in extras:
+        fitted = replace(fitted, note=_as_text(fields.section(extras, NOTE_KEY)))
     return Loaded(fitted, values | dict(attributes))

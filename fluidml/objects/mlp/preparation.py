@@ -15,6 +15,7 @@ from fluidml.nn.network import SIGMOID, Network, frozen
 from fluidml.nn.recipe import Recipe
 from fluidml.objects.mlp import autofit
 from fluidml.objects.mlp.fitted import Fitted
+from fluidml.objects.mlp.presets import guided
 from fluidml.plugin import Settings
 from fluidml.tables import LabelTable, PointTable
 
@@ -90,11 +91,11 @@ def prepare(
     # Read-only, so that they need no further copy.
     examples = Examples.build(frozen(points), frozen(wanted), validates)
     if presets:
-        model = autofit.guided(model, examples, recipe)
+        model = guided(model, examples, recipe)
     sample = None if numbers is None else sample_of(points, numbers)
-    return Prepared(
-        Fitted(model, classes, sample, recipe.autoscale, analysis), examples, recipe, tuple(advice)
-    )
+    note = current.note_after_fit() if current else ""
+    start = Fitted(model, classes, sample, recipe.autoscale, analysis, note)
+    return Prepared(start, examples, recipe, tuple(advice))
 
 
 def _check_width(width: int, verb: str, given: Named[PointTable]) -> None:

@@ -9,9 +9,8 @@ from fluidml.errors import FluidError
 from fluidml.formats import documents, fields
 from fluidml.formats.documents import Document
 from fluidml.formats.files import UserFile
+from fluidml.objects.mlp.fitted import NOTE_KEY
 from fluidml.plugin.format import EXTRAS_KEY, decode_attributes
-
-_KEY = "train"
 
 
 class Note(NamedTuple):
@@ -26,7 +25,7 @@ class Note(NamedTuple):
 
 def with_note(document: Document, note: Note) -> Document:
     section = note._asdict() | {"attributes": dict(note.attributes)}
-    return document | {EXTRAS_KEY: document.get(EXTRAS_KEY, {}) | {_KEY: section}}
+    return document | {EXTRAS_KEY: document.get(EXTRAS_KEY, {}) | {NOTE_KEY: section}}
 
 
 def read(file: UserFile, key: str | None) -> Note:
@@ -34,17 +33,18 @@ def read(file: UserFile, key: str | None) -> Note:
 
 
 def _note_in(document: Document) -> Note:
-    for key in (EXTRAS_KEY, _KEY):
+    for key in (EXTRAS_KEY, NOTE_KEY):
         if key not in document:
             return Note()
         document = fields.section(document, key)
     attributes = {name: list(atoms) for name, atoms in decode_attributes(document.get("attributes")).items()}
     inputs, targets = (_headings(document, key) for key in ("inputs", "targets"))
-    return Note(inputs, targets, bool(document.get("autofit")), attributes)
+    autofit = bool(document["autofit"]) if "autofit" in document else None
+    return Note(inputs, targets, autofit, attributes)
 
 
 def _headings(section: Document, key: str) -> tuple[str, ...]:
     headings = [] if section.get(key) is None else fields.listed(section[key])
     if not all(isinstance(each, str | int | float) for each in headings):
-        raise FluidError("file", f'"{key}" under "{_KEY}" must list the headings of columns')
+        raise FluidError("file", f'"{key}" under "{NOTE_KEY}" must list the headings of columns')
     return tuple(map(str, headings))
