@@ -39,6 +39,12 @@ def not_fitted(name: str) -> FluidError:
     return FluidError("notfitted", f"{name} is not fitted yet. {remedy}")
 
 
+def wrong_width(name: str, wanted: int, given: int, source: str | None = None) -> FluidError:
+    """For a point or, with the name of a `source`, a set."""
+    found = f"got {given}" if source is None else f'but "{source}" has {given}'
+    return FluidError("shape", f"{name} takes {counted(wanted, 'value')}, {found}")
+
+
 def counted(count: int, noun: str) -> str:
     """
     >>> counted(1, "row"), counted(1200, "row")

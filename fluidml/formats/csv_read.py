@@ -25,7 +25,7 @@ def points(text: str, key: str | None) -> tuple[list[str], NDArray[np.float64]]:
     """Every column of values except those that `key` names."""
     table, chosen = _table(text, key)
     id_column = _id_column(table, chosen)
-    columns = [column for column in _content_columns(table) if column != id_column and column not in chosen]
+    columns = _value_columns(table, id_column, chosen)
     for column in columns:
         if _is_text(table, column):
             example = next(filter(cells.is_word, table.cells(column)))
@@ -79,6 +79,18 @@ def holds_labels(text: str, key: str | None) -> bool:
     )
 
 
+def headings(text: str, key: str | None, *, every: bool = False) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Those of the columns that `points` takes, and of those that `key` names. Empty without a header.
+
+    With `every`, a column that only its content marks as ids counts among the first.
+    """
+    table, chosen = _table(text, key)
+    if table.header is None:
+        return (), ()
+    others = _value_columns(table, None if every else _id_column(table, chosen), chosen)
+    return tuple(table.header[each] for each in others), tuple(table.header[each] for each in chosen)
+
+
 def _table(text: str, key: str | None) -> tuple[Table, list[int]]:
     """The table, and the columns that `key` names."""
     key = (key or "").strip()
@@ -112,6 +124,10 @@ def _content_columns(table: Table) -> list[int]:
     while table.header and columns and INDEX_NAME.fullmatch(table.name(columns[0]) or ""):
         del columns[0]
     return [column for column in columns if table.name(column) not in ID_NAMES]
+
+
+def _value_columns(table: Table, id_column: int | None, chosen: Sequence[int]) -> list[int]:
+    return [column for column in _content_columns(table) if column != id_column and column not in chosen]
 
 
 def _named_id_column(table: Table, chosen: Sequence[int]) -> int | None:

@@ -1,6 +1,7 @@
 """Data sets and label sets in files. The file's extension chooses the format."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -102,6 +103,13 @@ def holds_labels(file: UserFile, key: str | None = None) -> bool:
     if file.suffix in JSON:
         return read_document(file, key, _has_text, "dataset or labelset")
     return _read(file, key, npy.holds_labels, csv_read.holds_labels)
+
+
+def read_headings(file: UserFile, key: str | None, *, every: bool = False) -> tuple[tuple[str, ...], ...]:
+    """As `csv_read.headings`. Only tables have any."""
+    if file.suffix not in _DELIMITERS:
+        return (), ()
+    return _read(file, key, lambda _: ((), ()), partial(csv_read.headings, every=every))
 
 
 def write_points(file: UserFile, key: str | None, points: Points) -> None:

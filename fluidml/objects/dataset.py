@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from fluidml.errors import FluidError, counted
+from fluidml.errors import FluidError, counted, wrong_width
 from fluidml.objects.formats import PointsFormat
 from fluidml.objects.sets import Set
 from fluidml.plugin import (
@@ -117,7 +117,7 @@ class DataSet(Set[PointTable]):
     def _check_width(self, table: PointTable, values: Sequence[float]) -> None:
         cols = table.cols
         if cols and len(values) != cols:
-            raise FluidError("shape", f"{self.name} takes {counted(cols, 'value')}, got {len(values)}")
+            raise wrong_width(self.name, cols, len(values))
 
     async def _nearest(self, values: Sequence[float], count: int) -> tuple[list[Atom], Rows]:
         table = self.snapshot().require_rows()

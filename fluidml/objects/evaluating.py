@@ -11,7 +11,7 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fluidml.errors import FluidError, counted
+from fluidml.errors import FluidError, counted, wrong_width
 from fluidml.learn.evaluation import Evaluation, fold_numbers, judge_labels, judge_values
 from fluidml.learn.pairing import Named, paired_classes, paired_values
 from fluidml.objects.dataset import DataSet
@@ -48,8 +48,7 @@ class Evaluating(Object[Content]):
         predict, width = await self.predictor(), self.dimensions()[1]
         cols = inputs.snapshot().require_rows().cols
         if cols != width:
-            problem = f'{self.name} takes {counted(width, "value")}, but "{inputs.name}" has {cols}'
-            raise FluidError("shape", problem)
+            raise wrong_width(self.name, width, cols, inputs.name)
         exam = Owned(await low_priority(_Exam, inputs.snapshot(), targets.snapshot(), None))
         await _sit(exam, predict)
         return await self._publish(exam)
@@ -120,17 +119,20 @@ class _Exam:
         return Named(name, PointTable.of(compress(table.ids(), trains), self._rows[trains]))
 
     def answer(self, seconds: float, predict: Predict) -> bool:
-        """Predict for about this long. True once no row is waiting."""
+        """Predict for about this long, and for one step at least. True once no row is waiting."""
         deadline = time.perf_counter() + seconds
-        while len(self._waiting) and (began := time.perf_counter()) < deadline:
+        while len(self._waiting):
+            began = time.perf_counter()
             positions, self._waiting = self._waiting[: self._step], self._waiting[self._step :]
             given = predict(self._rows[positions])
             if isinstance(given, np.ndarray) and given.shape[1] != self._truth.shape[1]:
                 gives = f"the model gives {counted(given.shape[1], 'value')}"
                 raise FluidError("shape", f'{gives}, but "{self._targets_name}" has {self._truth.shape[1]}')
             self._predicted[positions] = given
-            is_quick = time.perf_counter() - began < seconds / 4
-            self._step = 2 * len(positions) if is_quick else max(1, len(positions) // 2)
+            ended = time.perf_counter()
+            self._step = 2 * len(positions) if ended - began < seconds / 4 else max(1, len(positions) // 2)
+            if ended >= deadline:
+                break
         return not len(self._waiting)
 
     def marks(self) -> Evaluation:

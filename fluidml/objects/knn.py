@@ -14,12 +14,11 @@ from fluidml.objects.evaluating import EvaluatingClassifier, EvaluatingRegressor
 from fluidml.objects.labelset import LabelSet
 from fluidml.objects.model_formats import LabelledTreeFormat, ValuedTreeFormat
 from fluidml.objects.models import RowMap, mapped, rows_of
-from fluidml.objects.rejecting import Rejecting, Rejector
+from fluidml.objects.rejecting import REJECTED_INDEX, Rejecting, Rejector, output_attribute
 from fluidml.objects.searching import AnyTree, Searching
 from fluidml.plugin import (
     Atom,
     Changed,
-    Choice,
     Integer,
     Order,
     Point,
@@ -31,7 +30,6 @@ from fluidml.plugin import (
 )
 from fluidml.tables import LabelTable, PointTable, Rows
 
-_REJECTED_INDEX = -1
 _QUERIED = "a point to predict"
 
 
@@ -47,11 +45,7 @@ class KNNClassifier(
 
     format = LabelledTreeFormat()
 
-    output = Choice(
-        0,
-        "Whether predictpoint gives the label or the class number (-1 if rejected).",
-        names=("label", "index"),
-    )
+    output = output_attribute()
 
     @message(Order.CHANGES, reply="rows")
     async def fit(self, inputs: DataSet, targets: LabelSet) -> int:
@@ -65,7 +59,7 @@ class KNNClassifier(
         tree = self.fitted()
         winner, shares = await self._vote(tree, values)
         if self.reject and await self.is_rejected(tree.sample, values, shares[winner]):
-            return _REJECTED_INDEX if self.output else atom_of(self.reject)
+            return REJECTED_INDEX if self.output else atom_of(self.reject)
         return winner if self.output else atom_of(tree.classes[winner])
 
     @message(Order.POINT, reply="label score label score...")

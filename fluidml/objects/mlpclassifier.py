@@ -10,8 +10,8 @@ from fluidml.objects.labelset import LabelSet
 from fluidml.objects.mlp.attributes import momentum_attribute
 from fluidml.objects.mlp.fitted import ClassifierFormat, Fitted
 from fluidml.objects.mlp.network import MLP, Diagnosis, FitResult, GradientCheck
-from fluidml.objects.rejecting import Rejecting, Rejector
-from fluidml.plugin import Atom, Changed, Choice, Number, Order, Point, atom_of, low_priority, message
+from fluidml.objects.rejecting import REJECTED_INDEX, Rejecting, Rejector, output_attribute
+from fluidml.plugin import Atom, Changed, Number, Order, Point, atom_of, low_priority, message
 from fluidml.tables import LabelTable, PointTable, Rows
 
 
@@ -24,11 +24,7 @@ class MLPClassifier(Rejecting[Fitted | None], EvaluatingClassifier[Fitted | None
     smoothing = Number(
         0, "The share of each target spread over all classes, against overconfidence.", low=0, high=0.9
     )
-    output = Choice(
-        0,
-        "Whether predictpoint gives the label or the class number (-1 if rejected).",
-        names=("label", "index"),
-    )
+    output = output_attribute()
 
     @message(Order.RUN, reply="loss epochs reason")
     async def fit(self, inputs: DataSet, targets: LabelSet) -> FitResult:
@@ -54,7 +50,7 @@ class MLPClassifier(Rejecting[Fitted | None], EvaluatingClassifier[Fitted | None
         outputs = await self._outputs(fitted, values, exact=True)
         best = int(outputs.argmax())
         if self.reject and await self.is_rejected(fitted.sample, values, outputs[best]):
-            return -1 if self.output else atom_of(self.reject)
+            return REJECTED_INDEX if self.output else atom_of(self.reject)
         return best if self.output else atom_of(fitted.classes[best])
 
     @message(Order.POINT, reply="label score label score...")

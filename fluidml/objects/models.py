@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from fluidml import limits
-from fluidml.errors import FluidError, counted, not_fitted
+from fluidml.errors import not_fitted, wrong_width
 from fluidml.learn.frozen import Frozen, moderate
 from fluidml.learn.pairing import Named
 from fluidml.objects.dataset import DataSet
@@ -44,7 +44,7 @@ class Model(History[Content | None]):
     def point(self, values: Sequence[float], cols: int) -> Rows:
         """The values, once they are known to suit a model with that many columns."""
         if len(values) != cols:
-            raise FluidError("shape", f"{self.name} takes {counted(cols, 'value')}, got {len(values)}")
+            raise wrong_width(self.name, cols, len(values))
         point = np.array(values, np.float64)
         return point if math.hypot(*values) <= limits.MAGNITUDE else moderate(point, "the point")
 
@@ -52,9 +52,7 @@ class Model(History[Content | None]):
         """Likewise for a set. `rows_of` checks its values, in another thread."""
         given = source.snapshot().require_rows().cols
         if given != cols:
-            raise FluidError(
-                "shape", f'{self.name} takes {counted(cols, "value")}, but "{source.name}" has {given}'
-            )
+            raise wrong_width(self.name, cols, given, source.name)
         return source.snapshot()
 
 

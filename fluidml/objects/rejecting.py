@@ -10,16 +10,17 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fluidml.errors import FluidError, counted
+from fluidml.errors import FluidError, wrong_width
 from fluidml.formats import fields
 from fluidml.formats.documents import Document
 from fluidml.learn.novelty import Gauge, Sample
-from fluidml.plugin import Atom, Number, Object, Order, Point, Text, here_if, message, point_query
+from fluidml.plugin import Atom, Choice, Number, Object, Order, Point, Text, here_if, message, point_query
 from fluidml.plugin.format import AttributeAtoms, decode_attributes
 from fluidml.tables import Rows
 
 Content = TypeVar("Content")
 
+REJECTED_INDEX = -1
 _ATTRIBUTES = ("reject", "rejectdistance", "rejectconfidence")
 _CELLS_ON_SCHEDULER = 32_768
 _NO_SAMPLE = "its file does not say where the training data lay"
@@ -57,6 +58,11 @@ class _LabelOrOff(Text):
         return super().atoms(value or "off")
 
 
+def output_attribute() -> Choice:
+    doc = f"Whether predictpoint gives the label or the class number ({REJECTED_INDEX} if rejected)."
+    return Choice(0, doc, names=("label", "index"))
+
+
 class Rejecting(Object[Content]):
     reject = _LabelOrOff("", "The label for a point that is too far from the training data, or too unsure.")
     rejectdistance = Number(1.5, "With reject, the highest novelty that gets a class; 0 is no limit.", low=0)
@@ -76,9 +82,7 @@ class Rejecting(Object[Content]):
         if sample is None:
             raise FluidError("notfitted", f"{self.name} cannot measure novelty: {_NO_SAMPLE}. Send fit.")
         if len(values) != sample.shape[1]:
-            raise FluidError(
-                "shape", f"{self.name} takes {counted(sample.shape[1], 'value')}, got {len(values)}"
-            )
+            raise wrong_width(self.name, sample.shape[1], len(values))
         work = point_query((await self._gauge(sample)).novelty, np.array([values], np.float64))
         return float((await here_if(sample.size <= _CELLS_ON_SCHEDULER, work))[0])
 

@@ -108,3 +108,14 @@ def test_the_reply_is_bounded_and_finite_for_any_set():
     huge = np.array([[1e300, 5.0, 1e-300], [-1e300, 5.0, 0.0]])
     atoms = judge_values(PointTable.of("ab", huge), huge, np.ones((2, 3))).atoms()
     assert np.isfinite(np.float32([atom for atom in atoms if isinstance(atom, float)])).all()
+
+
+def test_every_slice_of_an_evaluation_gets_on_even_with_no_time(host):
+    inputs, _ = regressor(host)
+    host("net/fit in out @maxiter 5")
+    host.slice_seconds = 0.0
+    ticket = host.send("net/evaluate in out")
+    for _ in range(len(inputs) + 2):
+        if not ticket.answered:
+            host.step()
+    assert ticket.answered and ticket.values[2:4] == ["rows", len(inputs)]

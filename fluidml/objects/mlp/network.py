@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, TypeVar
 
-from fluidml.errors import FluidError, counted, not_fitted
+from fluidml.errors import FluidError, counted, not_fitted, wrong_width
 from fluidml.learn.pairing import Named
 from fluidml.nn import checks, warmup
 from fluidml.nn.examples import Examples
@@ -263,9 +263,7 @@ class MLP(NetworkAttributes, History[Fitted | None], Evaluating[Fitted | None]):
         model = fitted.model
         network = model.network
         if len(values) != network.sizes[tap_in]:
-            raise FluidError(
-                "shape", f"{self.name} takes {counted(network.sizes[tap_in], 'value')}, got {len(values)}"
-            )
+            raise wrong_width(self.name, network.sizes[tap_in], len(values))
         if network.weight_count <= _WEIGHTS_ON_SCHEDULER:
             return predict_point(network, values, tap_in, tap_out, model.softmax, exact)
         return await point_query(predict_point, network, tuple(values), tap_in, tap_out, model.softmax, exact)
@@ -274,9 +272,7 @@ class MLP(NetworkAttributes, History[Fitted | None], Evaluating[Fitted | None]):
         width = self.fitted().model.network.sizes[tap_in]
         table = source.snapshot().require_rows()
         if table.cols != width:
-            raise FluidError(
-                "shape", f'{self.name} takes {counted(width, "value")}, but "{source.name}" has {table.cols}'
-            )
+            raise wrong_width(self.name, width, table.cols, source.name)
         return table
 
     def _switch_pause(self, paused: bool) -> None:

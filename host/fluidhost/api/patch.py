@@ -15,8 +15,8 @@ from fluidhost.api.objects import Handle, handle_class
 from fluidhost.api.remote import RemoteLink
 from fluidhost.api.session import Session, fresh_name
 from fluidhost.api.values import atoms_of, protocol_name
-from fluidhost.cli.serve import DEFAULT_PORT
 from fluidhost.host import Host
+from fluidhost.osc import DEFAULT_PORT
 from fluidhost.scheduler.control import Control
 from fluidml.atoms import Atom
 from fluidml.errors import FluidError, suggestion
@@ -106,10 +106,10 @@ class Patch:
         names = atoms_of([type, fresh_name(type) if name is None else name], "new")
         return self._handle(*self._session.ask(Question("fluid", "new", names, options))[:2])
 
-    def free(self, object: Handle | str) -> None:
+    def free(self, name: Handle | str) -> None:
         """Remove an object, and this Patch's subscriptions to it."""
-        name = self._control("free", object)
-        self._session.subscriptions.remove(lambda each: each.name == name)
+        freed = self._control("free", name)
+        self._session.subscriptions.remove(lambda each: each.name == freed)
 
     def sync(self) -> None:
         """Wait until this Patch's requests have ended and are in the state folder, and their callbacks have run.

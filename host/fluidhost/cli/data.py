@@ -19,6 +19,8 @@ from fluidml.objects.mlpregressor import MLPRegressor
 
 NETWORKS: tuple[Declared, ...] = (MLPClassifier, MLPRegressor)
 MODELS: tuple[Declared, ...] = (*NETWORKS, KNNClassifier, KNNRegressor)
+FOR_JUDGING = frozenset({"numneighbours", "weight", "reject", "rejectdistance", "rejectconfidence"})
+"""The attributes that change a fitted model's answers, apart from the taps."""
 
 
 class Examples(NamedTuple):

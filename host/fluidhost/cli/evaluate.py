@@ -15,7 +15,6 @@ from fluidml.formats.files import UserFile
 from fluidml.objects.evaluating import Evaluating, EvaluatingClassifier
 from fluidml.objects.mlp.network import MLP
 
-_FOR_PREDICTING = {"numneighbours", "weight", "reject", "rejectdistance", "rejectconfidence"}
 _SHAPE = ("hiddenlayers", "activation", "outputactivation")
 
 
@@ -31,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="cross-validate: predict each of N parts with a model like MODEL, trained on the others",
     )
-    flags.add_attribute_flags(parser, data.MODELS, _FOR_PREDICTING.__contains__)
+    flags.add_attribute_flags(parser, data.MODELS, data.FOR_JUDGING.__contains__)
 
 
 def run(arguments: argparse.Namespace) -> int:

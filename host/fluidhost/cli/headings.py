@@ -8,10 +8,9 @@ from typing import NamedTuple
 from fluidhost.cli import data
 from fluidhost.cli.notes import Note
 from fluidml.errors import FluidError, counted, some_of
-from fluidml.formats import csv_read, fields
-from fluidml.formats.files import SETS, UserFile
-from fluidml.formats.sets import Points
-from fluidml.formats.text import decoded
+from fluidml.formats import fields
+from fluidml.formats.files import UserFile
+from fluidml.formats.sets import Points, read_headings
 
 Say = Callable[[str], None]
 
@@ -27,12 +26,12 @@ def of_examples(arguments: argparse.Namespace, as_labels: bool) -> Headings:
     """Of the columns that `data.read_examples` takes."""
     inputs, targets = data.source(arguments.inputs), data.source(arguments.targets or arguments.inputs)
     key = arguments.label or arguments.target or arguments.targets_key
-    others, named = _headings(targets, key)
+    others, named = read_headings(targets, key)
     # A column of labels that was not named is found again by the same rules.
     taken = named if named or as_labels else others
     if data.is_same(inputs, targets):
         return Headings(others, taken)
-    return Headings(_headings(inputs, arguments.inputs_key)[0], taken)
+    return Headings(read_headings(inputs, arguments.inputs_key)[0], taken)
 
 
 def read_inputs(arguments: argparse.Namespace, known: Note, say: Say) -> Points:
@@ -42,7 +41,7 @@ def read_inputs(arguments: argparse.Namespace, known: Note, say: Say) -> Points:
     points = data.read_inputs(arguments)
     if not known.inputs:
         return points
-    found, _ = _headings(file, arguments.label or arguments.target or arguments.inputs_key)
+    found, _ = read_headings(file, arguments.label or arguments.target or arguments.inputs_key)
     return _arranged(points, found, known.inputs, file, say)
 
 
@@ -67,7 +66,7 @@ def _with_known_targets(arguments: argparse.Namespace, known: Note, file: UserFi
     wanted = [name for name in known.targets if name not in known.inputs]
     if arguments.label or arguments.target or not wanted:
         return arguments
-    found = _headings(file, None, every=True)[0]
+    found = read_headings(file, None, every=True)[0]
     present = [found[at] for name in wanted for at in _places(name, found)]
     return argparse.Namespace(**vars(arguments) | {"target": ",".join(present) or None})
 
@@ -105,19 +104,3 @@ def _folded(heading: str) -> str:
 
 def _listed(headings: Sequence[str]) -> str:
     return some_of([fields.quoted(each) for each in headings], 8)
-
-
-def _headings(file: UserFile, key: str | None, every: bool = False) -> tuple[tuple[str, ...], ...]:
-    """Of the columns of values that `key` does not name (or of `every` such column), and of those that it names."""
-    if file.suffix not in (".csv", ".tsv"):
-        return (), ()
-    text = decoded(file.read_bytes(SETS), file.path)
-    try:
-        table, chosen = csv_read._table(text, key)
-        if table.header is None:
-            return (), ()
-        id_column = None if every else csv_read._id_column(table, chosen)
-    except FluidError as error:
-        raise fields.in_file(file.path, error) from None
-    others = [each for each in csv_read._content_columns(table) if each != id_column and each not in chosen]
-    return tuple(table.header[each] for each in others), tuple(table.header[each] for each in chosen)

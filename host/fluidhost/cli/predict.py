@@ -12,15 +12,7 @@ from fluidml.formats import sets
 from fluidml.formats.csv_write import csv_text, points_text
 from fluidml.formats.files import SETS
 
-_FOR_PREDICTING = {
-    "tapin",
-    "tapout",
-    "numneighbours",
-    "weight",
-    "reject",
-    "rejectdistance",
-    "rejectconfidence",
-}
+_FOR_PREDICTING = data.FOR_JUDGING | {"tapin", "tapout"}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

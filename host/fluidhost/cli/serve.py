@@ -4,7 +4,8 @@ import argparse
 from ipaddress import ip_network
 from pathlib import Path
 
-DEFAULT_PORT = 7770
+from fluidhost.osc import DEFAULT_PORT
+
 _MOST_WORKERS = 256
 
 

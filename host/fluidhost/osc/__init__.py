@@ -1,1 +1,3 @@
 """OSC over UDP."""
+
+DEFAULT_PORT = 7770
