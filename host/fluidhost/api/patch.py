@@ -94,7 +94,7 @@ class Patch:
         return iter(self.list())
 
     def new(
-        self, type: str, name: str | None = None, /, *, temporary: bool = False, **attributes: Any
+        self, type: str, /, name: str | None = None, *, temporary: bool = False, **attributes: Any
     ) -> Handle:
         """Make an object. One of that type and name keeps its content and takes the attributes.
 
