@@ -4,6 +4,7 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 from queue import SimpleQueue
 
 import numpy as np
@@ -234,3 +235,15 @@ def test_a_folder_can_join_and_leave_a_host_that_is_running(folder, tmp_path):
         session("fluid/sync")
     with running(folder) as second:
         assert json.loads(second("earlier/dump")[0])["data"] == {"a": [1]}
+
+
+def test_a_models_column_headings_come_back(folder):
+    layer = {"rows": 1, "cols": 1, "activation": 0, "weights": [[2]], "biases": [0]}
+    extras = {"train": {"inputs": ["höhe"], "targets": ["pitch"]}}
+    (folder.parent / "net.json").write_text(json.dumps({"layers": [layer], "fluidml": extras}))
+    with running(folder) as first:
+        first("fluid/new mlpregressor net")
+        first("net/read net.json")
+    with running(folder) as second:
+        (path,) = second("net/write again.json")
+    assert json.loads(Path(path).read_bytes())["fluidml"] == extras
