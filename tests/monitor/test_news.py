@@ -48,6 +48,18 @@ def test_an_open_page_gets_only_what_is_new(host, ledger):
     assert (cleared["curve_kept"], cleared["curve"]) == (0, [])
 
 
+@pytest.mark.parametrize(
+    "words", ["autofit in out", "fit in out @hiddenlayers 5", "fit in out @activation tanh"]
+)
+def test_a_network_that_starts_afresh_gets_a_new_curve(host, ledger, words):
+    feed = Feed(ledger)
+    host("net/fit in out @maxiter 30")
+    told(feed, "net")
+    host(f"net/{words} @maxiter 10")
+    net = told(feed, "net")
+    assert net["curve_kept"] == 0 and points(net["curve"])[:, 0].tolist() == list(range(1, 11))
+
+
 def test_an_object_that_takes_a_freed_name_starts_afresh(host, ledger):
     feed = Feed(ledger)
     host("net/fit in out @maxiter 10")

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+from urllib.parse import urlsplit
 
 import numpy as np
 from playwright.sync_api import expect
@@ -49,9 +50,9 @@ def test_an_empty_daemon_shows_steps_that_work(page, osc, daemon):
     expect(page.locator("#objects button")).to_have_count(3)
     expect(page.locator("#welcome")).to_be_visible()
     osc(fit)
-    assert osc(query)[0] in ("rim", "centre")
+    assert osc(query) == ["rim"]
     expect(page.locator("#welcome")).to_be_hidden()
-    expect(page.locator("#objects button")).to_contain_text(["2 × 2", "2 rows", "idle"])  # noqa: RUF001
+    expect(page.locator("#objects button")).to_contain_text(["2 × 2", "2 rows", "fitted"])  # noqa: RUF001
     osc("/fluid/free zones")
     expect(page.locator("#objects button")).to_have_count(2)
 
@@ -81,9 +82,9 @@ def test_pause_stops_the_curve_and_resume_continues_it(page, osc):
     assert picture(curve(page)) != paused
 
     button(page, "Stop").tap()
-    expect(page.locator("#model .state")).to_have_text("idle")
+    expect(page.locator("#model .state")).to_have_text("fitted")
     button(page, "Undo").tap()
-    expect(page.locator("#model")).to_contain_text("not fitted")
+    expect(page.locator("#model .state")).to_have_text("not fitted")
 
 
 def test_a_label_made_of_html_shows_as_text(page, osc):
@@ -154,6 +155,34 @@ def test_50000_points_are_drawn_counted_and_named(page, osc, daemon):
     assert picture(canvas) != whole
 
 
+def test_a_set_that_leaps_in_size_is_drawn_without_waiting_its_turn(page, osc):
+    osc("/fluid/new dataset hits")
+    canvas = page.locator("#set canvas")
+    expect(canvas).to_have_attribute("aria-label", "Scatter plot of 0 points")
+    # From here on, no pause between drawings ends by itself.
+    page.evaluate("() => { window.setTimeout = () => 0; }")
+    for rows in (1, 2):
+        osc("/hits/append", rows, rows)
+        expect(canvas).to_have_attribute("aria-label", f"Scatter plot of {rows} points")
+
+
+def test_the_set_follows_the_model_until_one_is_tapped(page, osc):
+    osc("/fluid/new dataset other")
+    expect(page.locator("#set h2")).to_have_text("other")
+    examples(osc)
+    osc("/net/fit hits zones @maxiter 1")
+    expect(page.locator("#set h2")).to_have_text("hits")
+    page.locator("#objects").get_by_text("other", exact=True).tap()
+    expect(page.locator("#set h2")).to_have_text("other")
+
+
+def test_a_voice_shows_whether_it_runs(page, osc):
+    osc("/fluid/new voice synth @file monitored.wav")
+    for message, state in (("status", "stopped"), ("start", "running"), ("stop", "stopped")):
+        osc(f"/synth/{message}")
+        expect(page.locator("#objects .state")).to_have_text(state)
+
+
 def test_every_type_has_a_pane(page, osc):
     kinds = osc("/fluid/types")
     for kind in kinds:
@@ -166,14 +195,18 @@ def test_every_type_has_a_pane(page, osc):
     assert all(f"my-{kind}" in names for kind, names in zip(kinds, page.evaluate(shown), strict=True))
 
 
-def test_a_page_with_a_token_works_and_says_when_the_daemon_has_gone(browser, tmp_path):
+def test_a_page_with_a_token_works_and_follows_the_daemon_through_a_restart(browser, tmp_path):
     environment = {**os.environ, "FLUIDML_MONITOR_TOKEN": "made-up-for-this-test"}
     with browser.new_context() as context:
         page = context.new_page()
         with Daemon(tmp_path, "--monitor", "0", env=environment) as daemon:
             daemon.client()("/fluid/new mlpregressor net")
-            page.goto(monitor_url(daemon))
+            page.goto(url := monitor_url(daemon))
             button(page, "Pause").click()
             expect(page.locator("#model .state")).to_have_text("paused")
         assert daemon.process.returncode == 0
         expect(page.get_by_role("status")).to_contain_text("no connection")
+        with Daemon(tmp_path, "--monitor", urlsplit(url).port, env=environment) as daemon:
+            daemon.client()("/fluid/new mlpclassifier net")
+            expect(page.locator("#objects button")).to_contain_text(["mlpclassifier"])
+            expect(page.locator("#model .state")).to_have_text("not fitted")

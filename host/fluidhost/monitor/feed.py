@@ -13,7 +13,7 @@ from fluidml.tables import Table
 # These bound the time for which one refresh holds the scheduler.
 _OBJECTS_PER_REFRESH = 4
 _STATS_SECONDS = 1.0
-_STATUS = "state epoch loss"
+_STATUS_SHOWN = ("state", "epoch", "loss")
 
 
 class _Seen(NamedTuple):
@@ -92,8 +92,9 @@ class Feed:
                 name: each.atoms(settings[name]) for name, each in target.attributes.items()
             }
         status = target.messages.get("status")
-        if status is not None and status.reply == _STATUS and not status.is_async:
-            told["state"], told["epoch"], told["loss"] = status.function(target)
+        if status and status.reply.startswith("state ") and not (status.is_async or status.parameters):
+            said = zip(status.reply.split(), status.function(target), strict=False)
+            told |= {name: value for name, value in said if name in _STATUS_SHOWN}
         if isinstance(target, Object):
             # A pipeline whose stages are missing has no size to tell.
             with suppress(FluidError):

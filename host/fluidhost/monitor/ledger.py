@@ -9,6 +9,7 @@ from fluidhost.host import Loop
 from fluidhost.monitor.curve import Curve
 from fluidhost.requests import Reply
 from fluidhost.scheduler.calls import AnyObject, Call
+from fluidml.objects.mlp.fitted import Fitted
 from fluidml.objects.mlp.training import Training
 
 MOST_NOTES = 50
@@ -71,24 +72,27 @@ class Ledger:
         entry.version = version
         content = target.latest_content
         if content is not entry.content:
-            entry.content, entry.content_version = content, version
+            before, entry.content, entry.content_version = entry.content, content, version
             if trainings := getattr(target, "trainings", None):
-                self._follow(entry, trainings[0])
+                self._follow(entry, trainings[0], before)
             elif content is None:
                 entry.curve, entry.reason, entry.evaluation = Curve(), None, ()
                 entry.evaluation_version = version
 
-    def _follow(self, entry: Entry, training: Training) -> None:
+    def _follow(self, entry: Entry, training: Training, before: Fitted | None) -> None:
         """Progress events would not do: they can be switched off, and a short fit may end between two."""
-        run, report, curve = training.turn, training.report, entry.curve
+        run, report = training.turn, training.report
         if run.number != entry.run_number:
             entry.run_number = run.number
-            curve.begin_fit()
-            if isinstance(run, Call):
-                entry.sets = tuple(map(str, run.request.args))
+            assert isinstance(run, Call)
+            entry.sets = tuple(map(str, run.request.args))
+            # A new network's curve would be a sliver at the end of the old one's.
+            if run.message.name == "autofit" or _shape(before) != _shape(entry.content):
+                entry.curve = Curve()
+            entry.curve.begin_fit()
         entry.reason = report.reason
-        curve.extend(training.trace)
-        curve.add(report.epoch, report.loss, report.validation_loss)
+        entry.curve.extend(training.trace)
+        entry.curve.add(report.epoch, report.loss, report.validation_loss)
 
     def _heard(self, reply: Reply) -> None:
         if reply.name == "error":
@@ -107,3 +111,8 @@ class Ledger:
             earlier = self.notes.pop()
             note = note._replace(first_number=earlier.first_number, times=earlier.times + 1)
         self.notes.append(note)
+
+
+def _shape(fitted: Fitted | None) -> object:
+    """Without the outputs, since a new class keeps what was learned."""
+    return fitted and (tuple(fitted.model.network.sizes[:-1]), tuple(fitted.model.network.activations))

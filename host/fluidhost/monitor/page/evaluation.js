@@ -31,7 +31,8 @@ function confusion({ classes, confusion: cells }) {
     }));
   });
   const matrix = make("table.confusion", row(heading("taken for →"), ...labels.map((label) => heading(label))), ...lines);
-  matrix.style.minWidth = `${80 + 40 * labels.length}px`;
+  const longest = whole(Math.max(0, ...counts.values())).length;
+  matrix.style.minWidth = `${80 + Math.max(40, 9 * longest) * labels.length}px`;
   return matrix;
 }
 

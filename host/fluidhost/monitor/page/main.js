@@ -64,7 +64,8 @@ function listed({ name, type }) {
 /** Until the user picks one, the most telling object. The one that is shown wins a tie, so panes hold still. */
 function choose(slot) {
   const candidates = [...objects.values()].filter((object) => slotOf(object) === slot);
-  const appeal = (object) => (object.name === slot.wanted) * 8 + (object.curve.length > 0) * 4
+  const inputs = slots.model.object?.sets[0];
+  const appeal = (object) => (object.name === slot.wanted) * 8 + (isSet(object) ? object.name === inputs : object.curve.length > 0) * 4
     + (object.type === "dataset" || "fit" in types[object.type].messages) * 2 + (object === slot.object);
   return candidates.reduce((best, object) => appeal(object) > appeal(best) ? object : best, candidates[0]);
 }

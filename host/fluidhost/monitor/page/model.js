@@ -13,7 +13,8 @@ const REASONS = { early: "Validation stopped improving.", target: "It reached th
 const capital = (word) => word[0].toUpperCase() + word.slice(1);
 
 export function showState(element, object, declared) {
-  const state = object.state ?? ("fit" in declared.messages ? object.filled ? "fitted" : "not fitted" : "");
+  const isAtRest = "fit" in declared.messages && (object.state ?? "idle") === "idle";
+  const state = isAtRest ? object.filled ? "fitted" : "not fitted" : object.state ?? "";
   write(element, element.dataset.state = state);
 }
 

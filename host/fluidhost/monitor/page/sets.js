@@ -4,7 +4,7 @@ import { GREY, bar, byName, chooser, colours, counted, css, field, make, offer, 
 import { get, sparingly } from "./link.js";
 import { ScatterPlot, decode } from "./scatter.js";
 
-const MOST_BARS = 200;
+const MOST_BARS = 200, LEAP = 1.5;
 const VIEWS = [["columns", "Columns"], ["pca", "PCA"], ["standardized", "PCA, scaled"]];
 
 export const isSet = ({ type }) => type === "dataset" || type === "labelset";
@@ -27,7 +27,10 @@ class SetPane {
   problem = make("p.problem");
   bars = make("div.bars");
   #wanted;
+  #rows = 0;
+  #loadedRows = 0;
   #load = sparingly(async () => {
+    this.#loadedRows = this.#rows;
     try {
       await this.load();
       write(this.problem, "");
@@ -42,11 +45,12 @@ class SetPane {
     this.heading = make("div.row", make("h2", set.name), this.size);
   }
 
-  /** Loads again if anything in `key` has changed. */
-  want(key, urgent) {
+  /** Loads again if anything in `key` has changed. A leap in `rows`, as when a file is read, does not wait its turn. */
+  want(key, rows, urgent = false) {
     if (JSON.stringify(key) === this.#wanted) return;
     this.#wanted = JSON.stringify(key);
-    this.#load({ urgent });
+    this.#rows = rows;
+    this.#load({ urgent: urgent || rows > LEAP * this.#loadedRows });
   }
 }
 
@@ -55,7 +59,7 @@ export class LabelPane extends SetPane {
 
   update() {
     write(this.size, `labelset · ${counted(this.set.size, "row")}`);
-    this.want(this.set.version);
+    this.want(this.set.version, this.set.size);
   }
 
   async load() {
@@ -86,7 +90,7 @@ export class PointPane extends SetPane {
 
   update(urgent = false) {
     const { set, objects } = this, all = [...objects.values()];
-    write(this.size, `dataset · ${counted(set.size, "row")} of ${counted(set.cols, "value")}`);
+    write(this.size, `dataset · ${counted(set.size, "row")}${set.size ? ` of ${counted(set.cols, "value")}` : ""}`);
     this.view.follow(VIEWS, [set.cols > 2 ? "pca" : "columns"]);
     if (this.#cols !== set.cols) {
       this.#cols = set.cols;
@@ -101,7 +105,8 @@ export class PointPane extends SetPane {
     // While both sets are recorded, the news of one may be a refresh ahead.
     const alike = labelSets.filter(({ size }) => Math.abs(size - set.size) <= 0.2 * set.size + 1).map(({ name }) => name);
     this.labels.follow([["", "None"], ...labelSets.map(({ name }) => [name, name])], [...fittedWith, ...alike]);
-    this.want([this.#query(), set.version, objects.get(this.labels.value)?.version], urgent);
+    const labels = objects.get(this.labels.value);
+    this.want([this.#query(), set.version, labels?.version], set.size + (labels?.size ?? 0), urgent);
   }
 
   #query() {

@@ -61,7 +61,8 @@ export class Trial {
     }));
     const origin = id === undefined ? "Choose inputs of this width above, and the sliders take their ranges." : `From the row ${id}.`;
     const rest = width > MOST_SLIDERS ? ` Only the first ${MOST_SLIDERS} values have sliders.` : "";
-    write(this.#remark, width ? origin + rest : "Once it is fitted, sliders here try a point.");
+    const prompt = this.hasFit ? "" : " It answers when you move a slider.";
+    write(this.#remark, width ? origin + rest + prompt : "Once it is fitted, sliders here try a point.");
     if (this.hasFit || this.isPicked) this.#ask({ urgent: true });
   });
 
