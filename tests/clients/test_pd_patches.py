@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.pd import default_port, library, pd  # noqa: F401
+from tools.generate import _demonstrations as demo
 from tools.generate.__main__ import own_types
 from tools.generate.pd import examples, help
 
@@ -44,7 +45,7 @@ def test_every_help_patch_opens_with_no_error_and_its_steps_are_answered(pd, lib
     sound = shutil.copy(SIGNAL, pd.folder / "sounds" / "tones")
     chosen = {"openpanel": sound, "openpanel 1": pd.folder / "sounds", "savepanel": pd.folder / "saved"}
     for name, declared in types.items():
-        steps = help.steps_of(declared, types)
+        steps = demo.steps(declared, types)
         assert any(step.text.startswith("autofit") for step in steps) == ("autofit" in declared.messages)
         window = Window(
             pd,

@@ -6,7 +6,8 @@ from fluidhost.registry import Types
 from fluidml.plugin import Order
 from fluidml.plugin.messages import Message
 from fluidml.plugin.parameters import OBJECT_KINDS, PATH_KINDS, Kind, Parameter
-from tools.generate._rules import Declared
+from tools.generate._declarations import own_messages
+from tools.generate._rules import Declared, is_listing
 
 POINTS, TARGETS, LABELS = "help.points", "help.targets", "help.labels"
 RESULTS = {"dataset": "help.result", "labelset": "help.found"}
@@ -33,6 +34,11 @@ CREATION = {
     "kdtree": "-numneighbours 3",
     "kmeans": "-numclusters 3",
 }
+LISTED_ROWS = "Each row comes out after the word row, and the total comes last."
+_AUTOFIT = (
+    "Or let it choose the attributes from the data. Start here with your own data: with the default attributes, "
+    "fit often learns poorly."
+)
 _USUAL_ORDER = (
     *("fit", "fittransform", "predictpoint", "scores", "transformpoint", "inversetransformpoint"),
     *("knearest", "knearestdist", "predict", "process", "status"),
@@ -60,6 +66,11 @@ _SCRIPTS = {
         *("parameters", "stop"),
     ),
 }
+# Where the kinds of a message's arguments do not say what suits.
+_EXAMPLES = {
+    "kmeans": (f"setmeans {RESULTS['dataset']}",),
+    "voice": ("play 0.5 0.3 0.6 0.4 0.3 0.1 0.7 0.4 0.3 0.2", "render ~/help-voice.wav your-score"),
+}
 MODELS = {
     "normalize": ("help.scaler", f"fittransform {POINTS} help.scaled"),
     "knnclassifier": ("help.classifier", f"fit help.scaled {LABELS}"),
@@ -84,18 +95,20 @@ DAEMON_STEPS = [
 ]
 
 
-def _example(parameter: Parameter, path: str | None) -> str:
+def _argument(declared: Declared, parameter: Parameter, path: str | None) -> str:
     kind = parameter.kind
     if kind in OBJECT_KINDS:
-        wanted = getattr(parameter.object_types[0], "type_name", "")
+        wanted = getattr(parameter.object_types[0], "type_name", "dataset")
+        if wanted not in RESULTS:
+            # A name to replace, since a help patch has only sets.
+            return f"your-{parameter.name}"
         if kind is Kind.CHANGED_OBJECT:
-            return RESULTS.get(wanted, RESULTS["dataset"])
+            return RESULTS[wanted]
         return LABELS if wanted == "labelset" else TARGETS if parameter.name == "targets" else POINTS
     if kind in PATH_KINDS:
-        sound = "sound" in parameter.name
-        return path or (
-            "~/sounds" if kind is Kind.FOLDER and not sound else "~/sound.wav" if sound else "~/help.json"
-        )
+        if "sound" in parameter.name:
+            return path or "~/sound.wav"
+        return path or ("~/sounds" if kind is Kind.FOLDER else f"~/help-{declared.type_name}.json")
     if kind is Kind.WORD:
         return {"id": "a", "comparison": ">"}.get(parameter.name, parameter.name)
     return {Kind.POINT: "0.2 0.8", Kind.ATOMS: "0.2 0.8", Kind.LABEL: "kick", Kind.NUMBER: "0.5"}.get(
@@ -103,8 +116,9 @@ def _example(parameter: Parameter, path: str | None) -> str:
     )
 
 
-def example(message: Message, path: str | None = None) -> str:
-    return " ".join([message.name, *(_example(each, path) for each in message.parameters if each.required)])
+def _example(declared: Declared, message: Message, path: str | None = None) -> str:
+    required = (each for each in message.parameters if each.required)
+    return " ".join([message.name, *(_argument(declared, each, path) for each in required)])
 
 
 def _dialog(message: Message) -> str:
@@ -116,7 +130,7 @@ def _dialog(message: Message) -> str:
     return ""
 
 
-def steps(declared: Declared, types: Types) -> list[Step]:
+def _plain_steps(declared: Declared, types: Types) -> list[Step]:
     script = _SCRIPTS.get(declared.type_name, ())
     docs = {name: each.doc for name, each in declared.attributes.items()}
     docs |= {name: each.doc for name, each in declared.messages.items()}
@@ -126,4 +140,29 @@ def steps(declared: Declared, types: Types) -> list[Step]:
     usual = [declared.messages[name] for name in _USUAL_ORDER if name in declared.messages]
     if not usual or all(each.order is Order.NOW for each in usual):
         usual += [declared.messages["help"], declared.messages["print"]]
-    return [Step(example(each, "$1"), each.doc, _dialog(each)) for each in usual]
+    return [Step(_example(declared, each, "$1"), each.doc, _dialog(each)) for each in usual]
+
+
+def steps(declared: Declared, types: Types) -> list[Step]:
+    listings = {name for name, each in declared.messages.items() if is_listing(each)}
+    found = [
+        each._replace(doc=f"Fetch the whole set. {LISTED_ROWS}") if each.text in listings else each
+        for each in _plain_steps(declared, types)
+    ]
+    if "autofit" in declared.messages:
+        found.insert(1, Step(_example(declared, declared.messages["autofit"]), _AUTOFIT))
+    return found
+
+
+def all_messages(declared: Declared, types: Types) -> list[tuple[str, Message]]:
+    """An example of each message, the type's own first."""
+    own = own_messages(declared)
+    shared = [each for each in declared.messages.values() if each not in own]
+    written = [step.text for step in steps(declared, types) if not step.dialog]
+    suitable = {text.split()[0]: text for text in (*written, *_EXAMPLES.get(declared.type_name, ()))}
+    return [
+        (suitable.get(each.name) or _example(declared, each), each)
+        for each in own + shared
+        # Base64 pieces are of no use in a patch.
+        if not each.takes_document and each.returns is not bytes
+    ]

@@ -6,11 +6,10 @@ from collections.abc import Iterable, Sequence
 from fluidhost.registry import Types
 from fluidml.plugin.messages import Message
 from tools.generate import _demonstrations as demo
-from tools.generate._declarations import own_messages, summary
+from tools.generate._declarations import summary
 from tools.generate._rules import Declared, is_listing, point_position
 from tools.generate.max.patcher import Patcher, bottom, page
 
-_ROWS = "Each row comes out after the word row, and the total comes last."
 _BASICS = (
     "The first argument is the object's name, by which other objects' messages refer to it. Boxes with the same name "
     "share one object, which stays in the daemon when the patch closes. One with no name, or with @temporary 1, is "
@@ -18,8 +17,11 @@ _BASICS = (
     "Attributes follow the name as @attribute value. As a message, an attribute with a value sets it and one without "
     "reads it. After a message's arguments, @attribute value holds for that message alone.",
     "Replies come out on the left a moment later, under the message's own name: use [route]. Messages take effect in "
-    "the order in which they were sent. Events and errors come out on the right. Errors also go to the Max Console.",
+    "the order in which they were sent.",
+    "Point queries such as predictpoint are the exception: they answer at once, from the model as it is. To follow "
+    "a fit or a read, send them after its reply or add @wait 1 at the end.",
     "A point is a list of numbers or the name of a buffer~. Where the reply is a point, a second buffer~ can take it.",
+    "Events and errors come out on the right. Errors also go to the Max Console.",
     "A relative path starts at the folder of the patch.",
 )
 DAEMON_ABOUT = "Shows whether the daemon answers, and says where it is."
@@ -32,7 +34,7 @@ def with_attributes(text: str) -> str:
 
 def _describe(declared: Declared, message: Message) -> str:
     if is_listing(message):
-        return f"{message.usage}: {message.doc} In Max, with no argument, it fetches every page. {_ROWS}"
+        return f"{message.usage}: {message.doc} In Max, with no argument, it fetches every page. {demo.LISTED_ROWS}"
     buffers = " The point can be a buffer~." * (point_position(declared, message) is not None)
     stopped = " A run that was stopped replies stopped." * ("reason" in message.reply.split())
     return (
@@ -53,23 +55,8 @@ def _reference(about: str, entries: Iterable[tuple[str, str]]) -> Patcher:
     return patcher
 
 
-def _example(message: Message) -> str:
-    """An argument that must be a model gets a name to replace, since the help patch has only sets."""
-    words = demo.example(message).split()
-    for position, parameter in enumerate((each for each in message.parameters if each.required), 1):
-        wanted = {getattr(each, "type_name", "") for each in parameter.object_types}
-        if wanted and not wanted & demo.RESULTS.keys():
-            words[position] = f"your-{parameter.name}"
-    return " ".join(words)
-
-
-def _messages(declared: Declared, steps: Sequence[demo.Step]) -> Patcher:
-    own = own_messages(declared)
-    shared = [each for each in declared.messages.values() if each not in own]
-    # Base64 pieces are of no use in a patch.
-    usable = [each for each in own + shared if not each.takes_document and each.returns is not bytes]
-    suitable = {step.text.split()[0]: step.text for step in steps if not step.dialog}
-    entries = [(suitable.get(each.name) or _example(each), _describe(declared, each)) for each in usable]
+def _messages(declared: Declared, types: Types) -> Patcher:
+    entries = [(text, _describe(declared, each)) for text, each in demo.all_messages(declared, types)]
     return _reference("Click a message to send it. The reply shows in the main window.", entries)
 
 
@@ -149,16 +136,12 @@ def _place_steps(patcher: Patcher, y: int, steps: Sequence[demo.Step], box: str)
 def help_patch(declared: Declared, types: Types) -> Patcher:
     name = declared.type_name
     patcher, y = page(f"fluidml.{name}", f"{summary(declared)} Click the steps from the top.")
-    listings = {name for name, each in declared.messages.items() if is_listing(each)}
-    steps = [
-        each._replace(doc=f"Fetch the whole set. {_ROWS}") if each.text in listings else each
-        for each in demo.steps(declared, types)
-    ]
+    steps = demo.steps(declared, types)
     y = _place_steps(
         patcher, y, steps, with_attributes(f"fluidml.{name} {demo.CREATION.get(name, '')}".strip())
     )
     clickable = {
-        "all-messages": _messages(declared, steps),
+        "all-messages": _messages(declared, types),
         "attributes": _attributes(declared) if declared.attributes else None,
         "buffers": _buffers() if name == "dataset" else None,
     }

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from fluidhost.registry import Types
 from fluidml.plugin.messages import Message
 from tools.generate import _demonstrations as demo
-from tools.generate._declarations import own_messages, summary
+from tools.generate._declarations import summary
 from tools.generate._rules import Declared, is_listing, point_position, table
 from tools.generate.pd.canvas import Canvas, height_of
 from tools.generate.pd.widgets import button, page, readout
@@ -14,11 +14,6 @@ _WIDTH = 900
 _TALLEST = 680
 _COMMENTS_AT = 400
 _COMMENT_WIDTH = 66
-_ROWS = "Each row comes out after the word row, and the total comes last."
-_AUTOFIT = (
-    "Or let it choose the attributes from the data. Start here with your own data: with the default attributes, "
-    "fit often learns poorly."
-)
 _BASICS = (
     "Put [declare -path fluidml] in your own patch, so that Pd finds these objects.",
     "The first argument is the object's name, by which other objects' messages refer to it. Boxes with the same name "
@@ -39,7 +34,7 @@ _BASICS = (
 def _describe(declared: Declared, message: Message) -> str:
     usage = message.usage.replace("[@", "[-")
     if is_listing(message):
-        return f"{usage}: {message.doc} In Pd, with no argument, it fetches every page. {_ROWS}"
+        return f"{usage}: {message.doc} In Pd, with no argument, it fetches every page. {demo.LISTED_ROWS}"
     arrays = " The point can be an array." * (point_position(declared, message) is not None)
     if any(line.startswith(f"{message.name} into ") for line in table(declared)):
         arrays += " Add an array's name to get the values there."
@@ -61,12 +56,8 @@ def _reference(about: str, entries: Iterable[tuple[str, str]]) -> Canvas:
     return canvas
 
 
-def _messages(declared: Declared) -> Canvas:
-    own = own_messages(declared)
-    shared = [each for each in declared.messages.values() if each not in own]
-    # Base64 pieces are of no use in a patch.
-    usable = [each for each in own + shared if not each.takes_document and each.returns is not bytes]
-    entries = [(demo.example(each), _describe(declared, each)) for each in usable]
+def _messages(declared: Declared, types: Types) -> Canvas:
+    entries = [(text, _describe(declared, each)) for text, each in demo.all_messages(declared, types)]
     return _reference("Click a message to send it. The reply shows in the main window.", entries)
 
 
@@ -174,21 +165,10 @@ def _place_object(canvas: Canvas, y: int, box: str, steps: int) -> int:
     return y + 146
 
 
-def steps_of(declared: Declared, types: Types) -> list[demo.Step]:
-    listings = {name for name, each in declared.messages.items() if is_listing(each)}
-    steps = [
-        each._replace(doc=f"Fetch the whole set. {_ROWS}") if each.text in listings else each
-        for each in demo.steps(declared, types)
-    ]
-    if "autofit" in declared.messages and not any(each.text.startswith("autofit") for each in steps):
-        steps.insert(1, demo.Step(demo.example(declared.messages["autofit"]), _AUTOFIT))
-    return steps
-
-
 def help_patch(declared: Declared, types: Types) -> Canvas:
     name = declared.type_name
     canvas, y = page(f"fluidml.{name}", f"{summary(declared)} Click the steps from the top.", _WIDTH, 0)
-    steps = steps_of(declared, types)
+    steps = demo.steps(declared, types)
     y = _place_steps(canvas, y, steps)
     canvas.put(200, y - 4, "try=[r $0-try]")
     y = _place_object(canvas, y + 26, f"fluidml.{name} {demo.CREATION.get(name, '')}".strip(), len(steps))
@@ -197,7 +177,7 @@ def help_patch(declared: Declared, types: Types) -> Canvas:
     events = [f"{event} {doc}" for event, doc in declared.events.items()]
     events += ["error message code text: a message was refused.", "restarted: the daemon is a new one."]
     inside = {
-        "all-messages": _messages(declared),
+        "all-messages": _messages(declared, types),
         "attributes": _attributes(declared) if declared.attributes else None,
         "arrays": _arrays() if name == "dataset" else None,
         "events": _notes(["These come out of the right outlet.", *events]),
