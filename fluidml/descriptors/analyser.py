@@ -67,6 +67,11 @@ class Analyser:
         self._heard += len(samples)
         return self._rows(self._resampler.push(samples) if self._resampler else samples, last=False)
 
+    @property
+    def seconds_awaited(self) -> float:
+        """How much more sound completes the row of an onset that has been found. Infinite if there is none."""
+        return self._cutter.awaited / self.analysis.samplerate
+
     def finish(self) -> Rows:
         """The rows that the end of the stream completes. The next `push` begins a new stream."""
         rows = self._rows(self._resampler.finish() if self._resampler else np.empty(0), last=True)

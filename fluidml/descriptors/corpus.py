@@ -160,7 +160,7 @@ def analyse_batch(folder: UserFile, names: Sequence[str], analysis: Analysis) ->
     for name in names:
         done += 1
         try:
-            checked_text(f"{name}:{2**40}")
+            checked_text(f"{checked_text(name)}:{2**40}")  # Its ids must fit too.
             rows = analyse_file(_inside(folder, name).checked(READABLE), analyser)
             if not len(rows.values):
                 raise FluidError("notfound", _why_no_rows(analysis))

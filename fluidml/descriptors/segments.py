@@ -1,5 +1,6 @@
 """The ways to cut a mono stream into rows: per frame, onset, slice or file."""
 
+import math
 from collections import deque
 from collections.abc import Callable
 from typing import Protocol
@@ -18,6 +19,9 @@ Found = list[tuple[Values, Positions]]
 
 
 class Cutter(Protocol):
+    awaited: float
+    """The samples that the window of the next onset lacks."""
+
     def restart(self) -> None: ...
 
     def push(self, block: Block, last: bool) -> Found: ...
@@ -69,6 +73,8 @@ class _Cycle:
 
 
 class _PerFrame:
+    awaited = math.inf
+
     def __init__(self, analysis: Analysis) -> None:
         self._features = Features(
             analysis.descriptors, analysis.fft, analysis.samplerate, 0, analysis.silence
@@ -83,6 +89,8 @@ class _PerFrame:
 
 
 class _PerFile:
+    awaited = math.inf
+
     def __init__(self, analysis: Analysis) -> None:
         waveform = analysis.waveform
         self._analysis = analysis
@@ -103,6 +111,7 @@ class _Sliced(_PerFile):
         self._tape = Tape()
         self._onsets: deque[int] = deque()
         self._described = 0
+        self.awaited = math.inf
 
     def _listen(self, block: Block, last: bool) -> None:
         self._tape.append(block)
@@ -120,6 +129,7 @@ class _PerOnset(_Sliced):
         while self._onsets and self._onsets[0] + window <= self._tape.end:
             onset = self._onsets.popleft()
             found += self._row.close(self._tape.between(onset, onset + window), onset)
+        self.awaited = self._onsets[0] + window - self._tape.end if self._onsets else math.inf
         self._tape.forget_before(self._onsets[0] if self._onsets else self._slicer.settled)
         return found
 

@@ -19,6 +19,7 @@ from fluidhost.audio.wire import Analyse
 from fluidml.descriptors import Analyser, Analysis
 from fluidml.errors import FluidError
 from tests.audio.jack import RATE, pattern
+from tests.descriptors.sounds import hit
 
 MONO = np.ones(1, np.float32)
 
@@ -80,7 +81,7 @@ def test_live_rows_are_a_files_rows_and_keep_their_times_after_an_overrun():
     sound = column(pattern(["kick", "hat", "snare"]))
     expected = Analyser(Analysis(), RATE).push(sound)
     capture = callbacks.Capture(MONO, capacity=4096)
-    hearing = Hearing(capture, Analyse(Analysis(), 1), RATE)
+    hearing = Hearing(capture, Analyse(Analysis(), 1), RATE, is_device=True)
     for _ in range(10):
         capture.run(column(np.ones(1024)))
     assert hearing.poll() == []
@@ -91,6 +92,36 @@ def test_live_rows_are_a_files_rows_and_keep_their_times_after_an_overrun():
     assert len(rows) == 3
     assert np.array_equal([row.values for row in rows], expected.values)
     assert [round(row.seconds * RATE) - 10240 for row in rows] == expected.positions.tolist()
+
+
+@pytest.mark.parametrize("per", ["onset", "slice"])
+def test_room_noise_is_no_attack_at_the_start_after_a_change_or_after_an_overrun(per):
+    order = Analyse(Analysis(per=per), 1)
+    capture = callbacks.Capture(MONO, capacity=2**14)
+    hearing = Hearing(capture, order, RATE, is_device=True)
+    noise = column(np.random.default_rng(0).normal(0, 0.01, 2**14))
+
+    def hear(sound):
+        capture.run(sound)
+        return hearing.poll()
+
+    assert len(Analyser(Analysis(), RATE).push(noise).values) == 1
+    rows = hear(noise)
+    hearing.change(order)
+    rows += hear(noise)
+    capture.run(noise)
+    rows += hear(noise) + hear(noise) + hear(noise + column(hit("snare", 0, RATE, 2**14 / RATE)))
+    assert [row.seconds for row in rows + hearing.finish()] == pytest.approx([5 * 2**14 / RATE], abs=0.002)
+
+
+def test_a_file_may_begin_with_a_hit_and_its_row_is_looked_for_eagerly():
+    capture = callbacks.Capture(MONO)
+    hearing = Hearing(capture, Analyse(Analysis(), 1), RATE, is_device=False)
+    usual, seen = hearing.pause(), []
+    for block in hit("snare", 0, RATE)[:2048].astype(np.float32).reshape(-1, 512, 1):
+        capture.run(block)
+        seen.append((len(hearing.poll()), hearing.pause() < usual))
+    assert seen == [(0, True), (0, True), (1, False), (0, False)]
 
 
 def test_a_jump_of_every_order_makes_no_click():

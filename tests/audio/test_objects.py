@@ -114,6 +114,19 @@ def test_a_file_plays_in_place_of_the_device_and_steers_a_voice_into_another(dae
     assert (daemon.root / "steered.wav").read_bytes() == written
 
 
+def test_a_restart_does_not_record_a_file_again(tmp_path):
+    save(tmp_path / "take.wav", np.concatenate([pattern(["kick"]), np.zeros(60 * RATE)]), RATE)
+    flags = ("--state", tmp_path / "state")
+    with Daemon(tmp_path, *flags) as daemon:
+        osc = daemon.client()
+        osc("/fluid/new dataset hits")
+        osc("/fluid/new listener ears @file take.wav @inputs hits @record 1 @running 1")
+        osc.event("/ears/recorded")
+    with Daemon(tmp_path, *flags) as daemon:
+        osc = daemon.client()
+        assert (osc("/ears/running"), osc("/ears/status")[0], osc("/hits/size")) == ([0], "stopped", [1])
+
+
 def test_only_streams_need_portaudio(tmp_path, monkeypatch):
     (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))

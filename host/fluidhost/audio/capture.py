@@ -13,16 +13,20 @@ from fluidhost.audio.wire import Analyse, Finished, Row, Setup
 from fluidml.descriptors import Analyser, Rows, Sound
 from fluidml.descriptors.corpus import READABLE
 
-# On average a row waits half of this. Each look costs a few microseconds.
+# On average a row waits half of this. Looking so often takes several percent of a core.
 _POLL_SECONDS = 0.00025
+# So it looks more often only while the last of an onset's window is awaited, which is longer than a usual block.
+_EAGER_POLL_SECONDS, _EAGER_SECONDS = 0.00005, 0.025
+# To a slicer that begins in the middle of a sound, even the noise of the room is an attack.
+_SETTLING_SECONDS = 0.025
 _FILE_BLOCK = 256
 
 
 class Hearing:
     """From the ring to rows."""
 
-    def __init__(self, capture: Capture, order: Analyse, samplerate: int) -> None:
-        self._capture, self._samplerate = capture, samplerate
+    def __init__(self, capture: Capture, order: Analyse, samplerate: int, *, is_device: bool) -> None:
+        self._capture, self._samplerate, self._is_device = capture, samplerate, is_device
         self._taken = self._lost = 0
         self.change(order)
 
@@ -45,13 +49,19 @@ class Hearing:
             return []
         return self._rows(self._analyser.push(samples), absent_at)
 
+    def pause(self) -> float:
+        """Seconds until the next `poll`."""
+        return _EAGER_POLL_SECONDS if self._analyser.seconds_awaited < _EAGER_SECONDS else _POLL_SECONDS
+
     def finish(self) -> list[Row]:
         return self.poll() + self._rows(self._analyser.finish(), self._looked_at)
 
     def _rows(self, rows: Rows, absent_at: float) -> list[Row]:
+        settles = self._analyser.analysis.per in ("onset", "slice") and (self._is_device or self._origin > 0)
         return [
             Row(self._generation, (self._origin + position) / self._samplerate, values, absent_at)
             for values, position in zip(rows.values.tolist(), rows.positions.tolist(), strict=True)
+            if not settles or position >= _SETTLING_SECONDS * self._samplerate
         ]
 
 
@@ -62,7 +72,7 @@ def serve(setup: Setup, device: Device | None, line: Line) -> None:
     if device is not None:
         check_channels(setup.channels, device.channels["input"], f'"{device.name}"')
         capture = Capture(_mean_of(setup.channels))
-        hearing = Hearing(capture, order, setup.samplerate or device.samplerate)
+        hearing = Hearing(capture, order, setup.samplerate or device.samplerate, is_device=True)
         with line.streaming(device, "input", setup, capture):
             _analyse(hearing, capture, line, Future())
         return
@@ -70,7 +80,7 @@ def serve(setup: Setup, device: Device | None, line: Line) -> None:
     with Sound(setup.file.checked(READABLE)) as sound:
         # All channels, as when a file is analysed for training.
         capture = Capture(_mean_of(tuple(range(1, sound.channels + 1))))
-        hearing = Hearing(capture, order, sound.samplerate)
+        hearing = Hearing(capture, order, sound.samplerate, is_device=False)
         line.opened(setup.file.path, sound.samplerate)
         playing = ThreadPoolExecutor(1).submit(_play, sound, capture, setup.blocksize or _FILE_BLOCK)
         _analyse(hearing, capture, line, playing)
@@ -88,7 +98,7 @@ def _analyse(hearing: Hearing, capture: Capture, line: Line, playing: Future[Non
         for row in hearing.poll():
             line.report(row)
         line.beat(capture)
-        time.sleep(_POLL_SECONDS)
+        time.sleep(hearing.pause())
 
 
 def _play(sound: Sound, capture: Capture, blocksize: int) -> None:

@@ -130,9 +130,13 @@ class Streaming(Object[None]):
 
     def accept(self, settings: Settings) -> None:
         turn = self.host.turn
-        # Rows come between requests, when events reach only watchers.
-        if settings["running"] and not self.latest_settings["running"] and isinstance(turn, Call):
-            self.host.audience.watch(turn.request, self, True)
+        if settings["running"] and not self.latest_settings["running"]:
+            if isinstance(turn, Call):
+                # Rows come between requests, when events reach only watchers.
+                self.host.audience.watch(turn.request, self, True)
+            elif settings["file"]:
+                # It comes from the state folder. Playing the file again would record its rows twice.
+                self.host.waits.soon.append(lambda: self.set_attributes(running=False))
         self.review_soon()
 
     def notice(self, changed: BaseObject[Any]) -> None:
