@@ -92,6 +92,17 @@ def test_the_page_cannot_send_what_it_has_no_need_of(url, osc, daemon):
     assert json.loads(send(url, "net", "maxiter", 7).text) == {"values": [7]}
 
 
+def test_sliders_that_ask_after_a_clear_add_nothing_to_the_errors(url, osc):
+    def errors():
+        stats = osc("/fluid/stats")
+        return stats[stats.index("errors") + 1]
+
+    osc("/fluid/new mlpregressor net")
+    before = errors()
+    assert "not fitted" in send(url, "net", "predictpoint", 1).text
+    assert errors() == before
+
+
 def test_only_the_attributes_of_models_can_be_set(types):
     for name in {"route", "listener", "voice", "corpus", "dataset"} & types.keys():
         assert not allowed_messages(types[name])

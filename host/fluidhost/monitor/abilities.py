@@ -12,7 +12,7 @@ from fluidml.plugin.parameters import PATH_KINDS, Kind
 Declared = type[BaseObject[Any]]
 
 _MARKS_OF_A_MODEL = {"fit", "predictpoint", "transformpoint"}
-_QUERIES = ("predictpoint", "transformpoint", "scores", "knearest")
+QUERIES = ("predictpoint", "transformpoint", "scores", "knearest")
 _TRAINING = ("fit", "autofit", "pause", "resume", "stop", "undo", "redo", "evaluate", "crossvalidate")
 _OUT_OF_REACH = (*PATH_KINDS, Kind.DOCUMENT)
 
@@ -21,7 +21,7 @@ def allowed_messages(declared: Declared) -> dict[str, Message]:
     """None of these touches a file or changes a set. Only models have any."""
     allowed = {
         name: message
-        for name in (*_TRAINING, *_QUERIES)
+        for name in (*_TRAINING, *QUERIES)
         if (message := declared.messages.get(name))
         and not any(
             each.kind in _OUT_OF_REACH or (each.kind is Kind.CHANGED_OBJECT and each.required)

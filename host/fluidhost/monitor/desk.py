@@ -7,7 +7,7 @@ from queue import Empty, SimpleQueue
 from typing import Any, TypeVar
 
 from fluidhost.host import Host, Loop
-from fluidhost.monitor.abilities import allows, catalogue
+from fluidhost.monitor.abilities import QUERIES, allows, catalogue
 from fluidhost.monitor.feed import Feed
 from fluidhost.monitor.ledger import Ledger
 from fluidhost.requests import CallbackClient, Reply, Request
@@ -69,8 +69,12 @@ class Desk:
 
 
 def _submit(name: str, message: str, args: Sequence[Atom], answers: SimpleQueue[Reply], loop: Loop) -> None:
-    if not allows(type(loop.directory.find(name)), message, len(args)):
+    target = loop.directory.find(name)
+    if not allows(type(target), message, len(args)):
         raise FluidError("denied", f'the monitor cannot send "{message:.60}" to {name}. Send it over OSC.')
+    # The sliders ask unbidden, and may not have heard of a clear. That does not belong among the user's errors.
+    if message in QUERIES and "fit" in target.messages and target.latest_content is None:
+        raise FluidError("notfitted", f"{name} is not fitted.")
     client = _Page(lambda reply: answers.put(reply) if reply.final else None)
     loop.submit(Request(client, name, message, args))
 

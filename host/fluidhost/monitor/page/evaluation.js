@@ -70,7 +70,10 @@ export class Evaluation {
       "div.stack", make("p.answer", isLabels ? percent(score) : number(score)),
       make("p.dim", `${measure}, ${counted(rows, "row")}`), ...this.buttons, this.#age,
     );
-    const verdict = make("div.verdict", headline, make("div.scroll", (isLabels ? confusion : outputs)(sections)));
+    const details = make("div.scroll", (isLabels ? confusion : outputs)(sections));
+    // A matrix that does not fit beside the headline goes below it.
+    details.style.flexBasis = details.firstChild.style.minWidth;
+    const verdict = make("div.verdict", headline, details);
     this.element.replaceChildren(verdict, culprits(sections) ?? "");
   }
 }
