@@ -163,7 +163,7 @@ def analyse_batch(folder: UserFile, names: Sequence[str], analysis: Analysis) ->
             checked_text(f"{checked_text(name)}:{2**40}")  # Its ids must fit too.
             rows = analyse_file(_inside(folder, name).checked(READABLE), analyser)
             if not len(rows.values):
-                raise FluidError("notfound", _why_no_rows(analysis))
+                raise FluidError("notfound", why_no_rows(analysis))
         except FluidError as error:
             warnings.append(_skipped(name, error.text))
         else:
@@ -184,7 +184,7 @@ def _label(name: str) -> str:
     return unicodedata.normalize("NFC", subfolder if slash else os.path.splitext(name)[0])
 
 
-def _why_no_rows(analysis: Analysis) -> str:
+def why_no_rows(analysis: Analysis) -> str:
     quiet = f"is quieter than silence ({analysis.silence:g} dB)"
     if analysis.per in ("onset", "slice"):
         return f"it has no onset, or {quiet}. For sounds without an attack, set per to frame."

@@ -11,6 +11,8 @@ import math
 from pathlib import Path
 from threading import Semaphore
 
+import numpy as np
+
 from fluidhost import Patch
 from fluidhost.audio import synth
 
@@ -42,7 +44,7 @@ def ping(parameters, state, samplerate):
 
 
 notes = patch.new("voice", "notes", synth="ping", smoothing=5, gain=0.5)
-score = [[0.0, 0.0, 0]]  # Seconds, pitch, strike.
+played = [(0.0, 0.0, 0)]  # When, pitch, strike.
 
 
 def teach_live():
@@ -60,13 +62,9 @@ def teach_live():
 
 def answer(seconds, label):
     print(f"{seconds:.3f} {label}", flush=True)
-    note = [kinds.index(str(label)) / len(kinds), 1 - score[-1][2]]
-    if options.input:
-        score[-1][0] = seconds - sum(row[0] for row in score[:-1])
-        score.append([0.5, *note])
-    else:
-        score[-1][1:] = note
-        notes.set(note)
+    played.append((seconds, kinds.index(str(label)) / len(kinds), 1 - played[-1][2]))
+    if not options.input:
+        notes.set(played[-1][1:])
 
 
 if options.teach:
@@ -82,10 +80,13 @@ if options.input:
     ears.process(options.input)
     patch.sync()
     if options.output:
-        score[0][0] = score[0][0] or 0.001
+        # A score holds lengths: each note lasts until the next.
+        score = np.array(played)
+        score[:, 0] = np.diff(score[:, 0], append=score[-1, 0] + 0.5)
+        score[0, 0] = score[0, 0] or 0.001
         print("wrote", notes.render(options.output, score))
 else:
-    notes.set(score[0][1:])
+    notes.set(played[0][1:])
     notes.start()
     ears.start()
     print("Now play any of them. Ctrl-C ends it.", flush=True)

@@ -44,8 +44,8 @@ def random_sound():
 
 
 def move(x, y):
+    voice.play([x, y])
     place[:] = x, y
-    voice.play(place)
 
 
 # A button sends 1 when it is pressed and 0 when it is let go.
@@ -96,5 +96,7 @@ if options.input:
     ended.wait()
     voice.stop()
     net.stop()
+    if ears.status().state == "failed":
+        parser.exit(1)
 else:
     patch.wait()

@@ -97,7 +97,7 @@ def test_the_pad_plays_and_teaches_while_the_network_trains(here):
         socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as pad,
     ):
         port = int(run.stdout.readline().split()[-1])
-        for words in (("/pad", 0.5, 0.5), ("/dice",), ("/keep", 1), ("/keep", 0)):
+        for words in (("/pad", 0.5, 0.5), ("/pad", "a", "b"), ("/dice",), ("/keep", 1), ("/keep", 0)):
             pad.sendto(packet(*words), ("127.0.0.1", port))
         assert run.stdout.read() == "kept 5 sounds\n"
     assert run.returncode == 0

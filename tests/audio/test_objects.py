@@ -56,6 +56,9 @@ def test_silence_emits_nothing(host, tmp_path, per):
     host("fluid/new listener ears @per", per)
     assert host("ears/process quiet.wav") == [0]
     assert not host.events
+    host("fluid/new dataset hits")
+    assert host("ears/process quiet.wav hits") == [0]
+    assert "nothing was recorded" in host.heard("warning")[0][0]
 
 
 @pytest.mark.parametrize(

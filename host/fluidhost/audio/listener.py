@@ -15,7 +15,7 @@ from fluidhost.audio.wire import Analyse, Row, Setup
 from fluidhost.requests import CallbackClient, Reply, Request
 from fluidml import limits
 from fluidml.descriptors import Analyser, Analysis, Rows, Sound, analyse_file
-from fluidml.descriptors.corpus import READABLE
+from fluidml.descriptors.corpus import READABLE, why_no_rows
 from fluidml.errors import FluidError
 from fluidml.formats.files import UserFile
 from fluidml.objects.analysing import Analysing
@@ -108,6 +108,8 @@ class Listener(Streaming, Analysing[None]):
         if targets is not None and not self.label:
             raise FluidError("badargs", "say what the file holds first: send label, or add @label")
         rows, samplerate = await in_child(_rows_of, soundfile, analysis)
+        if inputs is not None and not len(rows.values):
+            self.warn(f"nothing was recorded from {soundfile}: {why_no_rows(analysis)}")
         for number, (values, position) in enumerate(zip(*rows, strict=True)):
             if number % _ROWS_PER_PASS == 0:
                 await wait_for(seconds=0)
