@@ -3,10 +3,12 @@
 import sys
 import traceback
 from collections.abc import Callable
+from functools import partial
 from queue import SimpleQueue
 from threading import Event, Lock, Thread, current_thread
 from typing import Any, Self
 
+from fluidhost.api.advice import Advice
 from fluidhost.api.link import GLANCE_SECONDS, PING, Link, Question
 from fluidhost.requests import Reply
 from fluidml.errors import FluidError
@@ -83,10 +85,12 @@ class Subscription:
 class Subscriptions:
     """They listen through a client of their own, so that the Patch's client hears only of its own requests."""
 
-    def __init__(self, link: Link, callbacks: Callbacks) -> None:
+    def __init__(self, link: Link, callbacks: Callbacks, advice: Advice) -> None:
         self._main_link = link
         self._link: Link | None = None
         self._callbacks = callbacks
+        self._advice = advice
+        self._is_dropping = False  # Only for the thread that receives events.
         self._changing = Lock()
         self.current: tuple[Subscription, ...] = ()
         """Replaced whole, so the thread that receives events reads it with no lock."""
@@ -129,6 +133,15 @@ class Subscriptions:
 
     def _hear(self, event: Reply) -> None:
         for each in self.current:
-            is_wanted = each.name == event.object and each.event == event.name
-            if is_wanted and self._callbacks.backlog < _MOST_WAITING_EVENTS:
+            if each.name != event.object or each.event != event.name:
+                continue
+            backlog = self._callbacks.backlog
+            if backlog < _MOST_WAITING_EVENTS:
+                self._is_dropping &= backlog > 0
                 self._callbacks.post(each._call, event.values)
+            elif not self._is_dropping:
+                self._is_dropping = True
+                problem = (
+                    f"{backlog:,} callbacks are waiting, so /{event.object}/{event.name} events are dropped"
+                )
+                self._advice.add(partial(str, f"{problem}. A callback is stuck or too slow."))

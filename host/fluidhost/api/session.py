@@ -22,7 +22,7 @@ class Session:
         self.advice = Advice()
         self.link = open_link(self.advice.hear)
         self.callbacks = Callbacks()
-        self.subscriptions = Subscriptions(self.link, self.callbacks)
+        self.subscriptions = Subscriptions(self.link, self.callbacks, self.advice)
         self._types = types
         self._owns_paths = owns_paths
 
