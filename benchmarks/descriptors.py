@@ -10,7 +10,7 @@ import librosa
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from fluidml.descriptors import FFT, MFCC, Analyser, Analysis
+from fluidml.descriptors import FFT, MFCC, Analysis, Analyzer
 
 RATE = 44100
 ROUNDS = 15
@@ -26,11 +26,11 @@ def seconds(work):
 def compare_mfcc(duration):
     """13 coefficients of 40 bands, window 1024, hop 512, from float32 sound in memory."""
     sound = np.random.default_rng(0).normal(0, 0.1, duration * RATE).astype(np.float32)
-    analyser = Analyser(Analysis(per="frame", descriptors=(MFCC(),), fft=FFT(1024, 512)))
+    analyzer = Analyzer(Analysis(per="frame", descriptors=(MFCC(),), fft=FFT(1024, 512)))
 
     def ours():
-        parts = [analyser.push(sound[start : start + 65_536]) for start in range(0, len(sound), 65_536)]
-        return np.concatenate([rows.values for rows in (*parts, analyser.finish())])
+        parts = [analyzer.push(sound[start : start + 65_536]) for start in range(0, len(sound), 65_536)]
+        return np.concatenate([rows.values for rows in (*parts, analyzer.finish())])
 
     def theirs():
         return librosa.feature.mfcc(
@@ -46,14 +46,14 @@ def compare_mfcc(duration):
 def onset_delays(rate, hits=500, block=64):
     """How long each push that gave a row took. It follows a pause, as it does in a live stream."""
     random = np.random.default_rng(0)
-    analyser, delays = Analyser(Analysis(), rate), []
+    analyzer, delays = Analyzer(Analysis(), rate), []
     for _ in range(hits):
         hit = random.normal(0, 0.2, 8192) * np.exp(-np.arange(8192) / 400)
         for index, samples in enumerate(hit.reshape(-1, block)):
             if index * block < 2048:
                 time.sleep(0.0002)
             start = time.perf_counter()
-            if len(analyser.push(samples).values):
+            if len(analyzer.push(samples).values):
                 delays.append(time.perf_counter() - start)
     assert len(delays) == hits
     return np.percentile(delays, [50, 99])

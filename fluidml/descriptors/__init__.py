@@ -3,10 +3,10 @@
 Importing this is cheap: Numba, SciPy and soundfile load when analysis begins.
 """
 
-from fluidml.descriptors.analyser import Analyser, Rows
 from fluidml.descriptors.analysis import Analysis
-from fluidml.descriptors.corpus import Corpus, analyse_folder, suggest_per
-from fluidml.descriptors.files import Selection, analyse_file, describe_file, slice_file
+from fluidml.descriptors.analyzer import Analyzer, Rows
+from fluidml.descriptors.corpus import Corpus, analyze_folder, suggest_per
+from fluidml.descriptors.files import Selection, analyze_file, describe_file, slice_file
 from fluidml.descriptors.options import OPTIONS, analysis_from
 from fluidml.descriptors.settings import (
     FFT,
@@ -29,8 +29,8 @@ __all__ = [
     "MFCC",
     "OPTIONS",
     "AmpSlice",
-    "Analyser",
     "Analysis",
+    "Analyzer",
     "Chroma",
     "Corpus",
     "Loudness",
@@ -43,9 +43,9 @@ __all__ = [
     "SpectralShape",
     "Stats",
     "Waveform",
-    "analyse_file",
-    "analyse_folder",
     "analysis_from",
+    "analyze_file",
+    "analyze_folder",
     "describe_file",
     "slice_file",
     "statistics",

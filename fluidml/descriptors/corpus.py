@@ -13,9 +13,9 @@ import numpy as np
 
 from fluidml import limits
 from fluidml.atoms import checked_text
-from fluidml.descriptors.analyser import Analyser
 from fluidml.descriptors.analysis import Analysis
-from fluidml.descriptors.files import analyse_file
+from fluidml.descriptors.analyzer import Analyzer
+from fluidml.descriptors.files import analyze_file
 from fluidml.descriptors.soundfiles import Sound
 from fluidml.errors import FluidError, counted
 from fluidml.formats.files import SOUNDS, Roots, UserFile
@@ -52,20 +52,20 @@ class Batch(NamedTuple):
     warnings: tuple[str, ...]
 
 
-def analyse_folder(
+def analyze_folder(
     folder: str | Path,
     analysis: Analysis,
     progress: Callable[[int, int], object] = lambda done, total: None,
     warn: Callable[[str], object] = lambda text: None,
 ) -> Corpus:
-    """Analyse every sound file in `folder`, or the one file that it names, in this process."""
+    """Analyze every sound file in `folder`, or the one file that it names, in this process."""
     listing = find_sounds(Roots.anywhere().locate(str(folder), default_suffix=None))
     for text in listing.warnings:
         warn(text)
     parts: list[Corpus] = []
     done = 0
     while done < len(listing.names):
-        batch = analyse_batch(listing.folder, listing.names[done : done + BATCH_FILES], analysis)
+        batch = analyze_batch(listing.folder, listing.names[done : done + BATCH_FILES], analysis)
         done += batch.files
         parts.append(batch.corpus)
         check_size(parts)
@@ -80,7 +80,7 @@ def suggest_per(folder: str | Path) -> str:
     listing = find_sounds(Roots.anywhere().locate(str(folder), default_suffix=None))
     holds = []
     for name in listing.names[:: len(listing.names) // _FILES_SAMPLED + 1]:
-        # Analysing the folder names such files.
+        # Analyzing the folder names such files.
         with suppress(FluidError), Sound(_inside(listing.folder, name).checked(READABLE)) as sound:
             holds.append(_seconds_held(sound))
     return "frame" if holds and np.median(holds) >= _SUSTAINED_SECONDS else "onset"
@@ -149,9 +149,9 @@ def _skipped(name: str, reason: str) -> str:
     return f"skipped {name}: {reason}".encode(errors="backslashreplace").decode()
 
 
-def analyse_batch(folder: UserFile, names: Sequence[str], analysis: Analysis) -> Batch:
-    """Analyse the first of `names`, and as many more as a moment allows."""
-    analyser = Analyser(analysis)
+def analyze_batch(folder: UserFile, names: Sequence[str], analysis: Analysis) -> Batch:
+    """Analyze the first of `names`, and as many more as a moment allows."""
+    analyzer = Analyzer(analysis)
     deadline = time.monotonic() + _BATCH_SECONDS
     values = [np.empty((0, analysis.width), np.float32)]
     ids: list[str] = []
@@ -161,7 +161,7 @@ def analyse_batch(folder: UserFile, names: Sequence[str], analysis: Analysis) ->
         done += 1
         try:
             checked_text(f"{checked_text(name)}:{2**40}")  # Its ids must fit too.
-            rows = analyse_file(_inside(folder, name).checked(READABLE), analyser)
+            rows = analyze_file(_inside(folder, name).checked(READABLE), analyzer)
             if not len(rows.values):
                 raise FluidError("notfound", why_no_rows(analysis))
         except FluidError as error:

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from fluidml import limits
-from fluidml.descriptors.analyser import Analyser, Rows, mixed
+from fluidml.descriptors.analyzer import Analyzer, Rows, mixed
 from fluidml.descriptors.fields import Settings, number
 from fluidml.descriptors.framing import Positions, Values
 from fluidml.descriptors.settings import FFT, Descriptor, Slicer
@@ -99,20 +99,20 @@ def slice_file(
     return np.concatenate([*parts, stream.finish()]) + selection.startframe
 
 
-def analyse_file(path: Path, analyser: Analyser) -> Rows:
-    """The rows that `analyser` would give if the file were played to it."""
-    analysis = analyser.analysis
+def analyze_file(path: Path, analyzer: Analyzer) -> Rows:
+    """The rows that `analyzer` would give if the file were played to it."""
+    analysis = analyzer.analysis
     width = analysis.width
     with Sound(path) as sound:
         try:
-            analyser.restart(sound.samplerate)
+            analyzer.restart(sound.samplerate)
         except FluidError as error:
             raise FluidError("file", f"{sound.name} has an unusable rate: {error}") from None
         parts, found = [], 0
         size = _block_size(analysis.fft.hop, width)
         for block in sound.blocks(size=min(size, size * sound.samplerate // analysis.samplerate)):
-            parts.append(analyser.push(block))
+            parts.append(analyzer.push(block))
             found += len(parts[-1].values)
             _check_size(found, width, sound.name)
-    values, positions = zip(*parts, analyser.finish(), strict=True)
+    values, positions = zip(*parts, analyzer.finish(), strict=True)
     return Rows(np.concatenate(values), np.concatenate(positions))

@@ -1,4 +1,4 @@
-"""The descriptors and slicers: each analyses one sound file into a data set."""
+"""The descriptors and slicers: each analyzes one sound file into a data set."""
 
 from collections.abc import Callable
 from functools import partial
@@ -12,7 +12,7 @@ from fluidml.descriptors import FFT, Selection, describe_file, slice_file
 from fluidml.descriptors.corpus import READABLE
 from fluidml.descriptors.settings import Descriptor, Slicer
 from fluidml.formats.files import UserFile
-from fluidml.objects.analysing import FromRules, fft_attribute
+from fluidml.objects.analyzing import FromRules, fft_attribute
 from fluidml.objects.dataset import DataSet
 from fluidml.plugin import Changed, Choice, Folder, Integer, in_child, message
 from fluidml.tables.points import PointTable
@@ -30,7 +30,7 @@ class _OfOneFile(FromRules[None]):
 
     @message(reply="rows")
     async def process(self, soundfile: Folder, destination: Changed[DataSet]) -> int:
-        """Analyse a sound file into destination, with the ids 0, 1, ..."""
+        """Analyze a sound file into destination, with the ids 0, 1, ..."""
         work = self._work(Selection(**self.values_of(Selection.rules())))
         rows = await in_child(_numbered_rows, soundfile, work)
         destination.replace(rows)

@@ -6,7 +6,7 @@ from fluidml import descriptors, limits
 from fluidml.descriptors import Selection, statistics
 from fluidml.descriptors.framing import Floats
 from fluidml.errors import FluidError, counted, some_of
-from fluidml.objects.analysing import FromRules
+from fluidml.objects.analyzing import FromRules
 from fluidml.objects.dataset import DataSet
 from fluidml.plugin import Changed, Id, in_child, message
 from fluidml.tables.points import PointTable
@@ -81,6 +81,6 @@ def _paired(name: str, source: PointTable, weights_name: str, weights: PointTabl
         raise FluidError(
             "notfound",
             f'"{name}" has {counted(len(missing), "id")} that "{weights_name}" lacks ({some_of(missing)}). '
-            "Analyse both with the same frames.",
+            "Analyze both with the same frames.",
         )
     return np.asarray(weights.array()[positions, 0])

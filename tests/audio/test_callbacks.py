@@ -15,8 +15,8 @@ from fluidhost.audio.fm import fm
 from fluidhost.audio.machine import OPTIONS, TICK
 from fluidhost.audio.synths import FM
 from fluidhost.audio.vetting import INDIRECT, compiled, outside_calls
-from fluidhost.audio.wire import Analyse
-from fluidml.descriptors import Analyser, Analysis
+from fluidhost.audio.wire import Analyze
+from fluidml.descriptors import Analysis, Analyzer
 from fluidml.errors import FluidError
 from tests.audio.jack import RATE, pattern
 from tests.descriptors.sounds import hit
@@ -79,9 +79,9 @@ def test_channels_are_mixed_and_gaps_are_counted():
 
 def test_live_rows_are_a_files_rows_and_keep_their_times_after_an_overrun():
     sound = column(pattern(["kick", "hat", "snare"]))
-    expected = Analyser(Analysis(), RATE).push(sound)
+    expected = Analyzer(Analysis(), RATE).push(sound)
     capture = callbacks.Capture(MONO, capacity=4096)
-    hearing = Hearing(capture, Analyse(Analysis(), 1), RATE, is_device=True)
+    hearing = Hearing(capture, Analyze(Analysis(), 1), RATE, is_device=True)
     for _ in range(10):
         capture.run(column(np.ones(1024)))
     assert hearing.poll() == []
@@ -96,7 +96,7 @@ def test_live_rows_are_a_files_rows_and_keep_their_times_after_an_overrun():
 
 @pytest.mark.parametrize("per", ["onset", "slice"])
 def test_room_noise_is_no_attack_at_the_start_after_a_change_or_after_an_overrun(per):
-    order = Analyse(Analysis(per=per), 1)
+    order = Analyze(Analysis(per=per), 1)
     capture = callbacks.Capture(MONO, capacity=2**14)
     hearing = Hearing(capture, order, RATE, is_device=True)
     noise = column(np.random.default_rng(0).normal(0, 0.01, 2**14))
@@ -105,7 +105,7 @@ def test_room_noise_is_no_attack_at_the_start_after_a_change_or_after_an_overrun
         capture.run(sound)
         return hearing.poll()
 
-    assert len(Analyser(Analysis(), RATE).push(noise).values) == 1
+    assert len(Analyzer(Analysis(), RATE).push(noise).values) == 1
     rows = hear(noise)
     hearing.change(order)
     rows += hear(noise)
@@ -116,7 +116,7 @@ def test_room_noise_is_no_attack_at_the_start_after_a_change_or_after_an_overrun
 
 def test_a_file_may_begin_with_a_hit_and_its_row_is_looked_for_eagerly():
     capture = callbacks.Capture(MONO)
-    hearing = Hearing(capture, Analyse(Analysis(), 1), RATE, is_device=False)
+    hearing = Hearing(capture, Analyze(Analysis(), 1), RATE, is_device=False)
     usual, seen = hearing.pause(), []
     for block in hit("snare", 0, RATE)[:2048].astype(np.float32).reshape(-1, 512, 1):
         capture.run(block)

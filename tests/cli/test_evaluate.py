@@ -53,7 +53,7 @@ def test_a_networks_folds_are_trained_as_it_was(fluidml):
     assert out.startswith("accuracy 100.0%") and "autofit" in err
 
 
-def test_a_folder_is_analysed_as_the_models_own_sounds_were(fluidml):
+def test_a_folder_is_analyzed_as_the_models_own_sounds_were(fluidml):
     seconds = np.arange(8000) / 44100
     for folder, detune in (("taught", 1), ("fresh", 1.02)):
         for label, hertz in (("low", 200), ("high", 3000)):

@@ -28,11 +28,11 @@ def save(path, sound, rate=RATE, **options):
     return path
 
 
-def rows_of(analyser, sound, sizes=(1 << 30,)):
+def rows_of(analyzer, sound, sizes=(1 << 30,)):
     """The values and positions of a whole stream, pushed in blocks of these sizes in turn."""
     parts, start = [], 0
     while start < len(sound):
         size = sizes[len(parts) % len(sizes)]
-        parts.append(analyser.push(sound[start : start + size]))
+        parts.append(analyzer.push(sound[start : start + size]))
         start += size
-    return [np.concatenate(each) for each in zip(*parts, analyser.finish(), strict=True)]
+    return [np.concatenate(each) for each in zip(*parts, analyzer.finish(), strict=True)]

@@ -8,13 +8,13 @@ import pytest
 
 from fluidml.descriptors import (
     MFCC,
-    Analyser,
     Analysis,
+    Analyzer,
     OnsetSlice,
     Pitch,
     Selection,
-    analyse_file,
-    analyse_folder,
+    analyze_file,
+    analyze_folder,
     describe_file,
     slice_file,
     suggest_per,
@@ -60,8 +60,8 @@ def test_descriptors_keep_channels_apart_and_slicers_sum_them(tmp_path):
 def test_a_mono_sound_saved_as_stereo_gives_the_same_row(tmp_path):
     mono = save(tmp_path / "mono.wav", hit("snare"))
     stereo = save(tmp_path / "stereo.wav", np.column_stack([hit("snare")] * 2))
-    analyser = Analyser(Analysis())
-    assert np.array_equal(analyse_file(stereo, analyser).values, analyse_file(mono, analyser).values)
+    analyzer = Analyzer(Analysis())
+    assert np.array_equal(analyze_file(stereo, analyzer).values, analyze_file(mono, analyzer).values)
 
 
 @pytest.mark.parametrize("suffix", ["wav", "aiff", "w64", "rf64", "au", "caf", "flac", "ogg", "mp3"])
@@ -113,9 +113,9 @@ def test_missing_and_empty_files_and_selections_outside_are_refused(tmp_path):
 @pytest.mark.parametrize("per", ["file", "slice", "onset", "frame"])
 def test_a_long_file_is_never_in_memory(tmp_path, per):
     sound = np.tile(NOISE, 40)
-    path, analyser = save(tmp_path / "long.wav", sound), Analyser(Analysis(per))
+    path, analyzer = save(tmp_path / "long.wav", sound), Analyzer(Analysis(per))
     tracemalloc.start()
-    rows = analyse_file(path, analyser)
+    rows = analyze_file(path, analyzer)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert len(rows.values) and peak < sound.nbytes / 5
@@ -129,7 +129,7 @@ def test_a_folder_is_labelled_by_subfolder_and_what_cannot_be_used_is_named(tmp_
     for name in ("kick/broken.wav", "kick/._a.wav", "kick/notes.txt", "kick/phone.m4a"):
         (tmp_path / name).write_text("not sound")
     warnings, steps = [], []
-    points, labels = analyse_folder(tmp_path, Analysis(), lambda *step: steps.append(step), warnings.append)
+    points, labels = analyze_folder(tmp_path, Analysis(), lambda *step: steps.append(step), warnings.append)
     assert labels.labels() == ["caf\u00e9", "kick", "rim tip", "rim tip"]
     assert list(points.ids()) == list(labels.ids()) and points.cols == len(Analysis().columns)
     name, position = list(points.ids())[-1].split(":")
@@ -144,8 +144,8 @@ def test_more_files_than_a_batch_keep_their_order(tmp_path):
     names = [f"{n:03}.wav" for n in range(150)]
     for name in names:
         save(tmp_path / name, NOISE[:500])
-    assert list(analyse_folder(tmp_path, Analysis("file")).points.ids()) == names
-    assert list(analyse_folder(tmp_path / "007.wav", Analysis("file")).labels.items()) == [("007.wav", "007")]
+    assert list(analyze_folder(tmp_path, Analysis("file")).points.ids()) == names
+    assert list(analyze_folder(tmp_path / "007.wav", Analysis("file")).labels.items()) == [("007.wav", "007")]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs symbolic links, pipes and file names of any bytes")
@@ -155,7 +155,7 @@ def test_circles_pipes_and_unspeakable_names_do_not_stop_a_folder(tmp_path):
     os.mkfifo(tmp_path / "kick/pipe.wav")
     shutil.copy(good, tmp_path / os.fsdecode(b"caf\xe9.wav"))
     warnings = []
-    assert analyse_folder(tmp_path, Analysis(), warn=warnings.append).labels.labels() == ["kick"]
+    assert analyze_folder(tmp_path, Analysis(), warn=warnings.append).labels.labels() == ["kick"]
     assert len(warnings) == 2 and b"caf" in warnings[0].encode() and "pipe" in warnings[1]
 
 
@@ -169,7 +169,7 @@ def test_hits_are_told_from_sustained_sounds(tmp_path):
 
 def test_a_folder_that_gives_no_rows_is_an_error(tmp_path):
     with pytest.raises(FluidError, match="holds no sound files"):
-        analyse_folder(tmp_path, Analysis())
+        analyze_folder(tmp_path, Analysis())
     save(tmp_path / "silent.wav", np.zeros(5000))
     with pytest.raises(FluidError, match="no rows came of the 1 sound file"):
-        analyse_folder(tmp_path, Analysis())
+        analyze_folder(tmp_path, Analysis())

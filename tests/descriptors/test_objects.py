@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from fluidml.descriptors import Analysis, Loudness, Pitch, analyse_folder
+from fluidml.descriptors import Analysis, Loudness, Pitch, analyze_folder
 from tests.descriptors.sounds import KINDS, hit, save
 from tests.descriptors.test_reference import DESCRIPTORS, SIGNAL, SLICERS, assert_close, cases, load
 
@@ -110,7 +110,7 @@ def test_corpus_gives_the_rows_of_the_same_analysis_in_python(studio, tmp_path):
         ("", Analysis()),
         ("@per frame @descriptors pitch loudness @pitchunit midi", both),
     ):
-        points, labels = analyse_folder(folder, analysis)
+        points, labels = analyze_folder(folder, analysis)
         assert studio("kit/process samples out names", words) == [len(points)]
         assert np.array_equal(studio.content("out").array(), points.array())
         assert list(studio.content("names").items()) == list(labels.items())

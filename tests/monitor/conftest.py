@@ -36,7 +36,7 @@ def page(browser, daemon):
     url, faults = monitor_url(daemon), []
     with browser.new_context(viewport={"width": 1180, "height": 820}, has_touch=True) as context:
         page = context.new_page()
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda request: request.url.startswith(url) or faults.append(request.url))
         page.goto(url)

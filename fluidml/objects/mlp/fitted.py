@@ -39,7 +39,7 @@ class Fitted:
     autoscale: int = OFF
     """How it was trained, and so how training should go on after `read`."""
     analysis: str = ""
-    """How the sounds that it learnt from were analysed, as JSON text; empty if unknown. Opaque here."""
+    """How the sounds that it learnt from were analyzed, as JSON text; empty if unknown. Opaque here."""
     note: str = ""
     """Likewise the column headings and flags that `fluidml train` noted in its file."""
 

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from fluidhost.audio.callbacks import Capture
 from fluidhost.audio.devices import Device, check_channels
 from fluidhost.audio.line import Line
-from fluidhost.audio.wire import Analyse, Finished, Row, Setup
-from fluidml.descriptors import Analyser, Rows, Sound
+from fluidhost.audio.wire import Analyze, Finished, Row, Setup
+from fluidml.descriptors import Analyzer, Rows, Sound
 from fluidml.descriptors.corpus import READABLE
 
 # On average a row waits half of this. Looking so often takes several percent of a core.
@@ -25,14 +25,14 @@ _FILE_BLOCK = 256
 class Hearing:
     """From the ring to rows."""
 
-    def __init__(self, capture: Capture, order: Analyse, samplerate: int, *, is_device: bool) -> None:
+    def __init__(self, capture: Capture, order: Analyze, samplerate: int, *, is_device: bool) -> None:
         self._capture, self._samplerate, self._is_device = capture, samplerate, is_device
         self._taken = self._lost = 0
         self.change(order)
 
-    def change(self, order: Analyse) -> None:
+    def change(self, order: Analyze) -> None:
         self._generation = order.generation
-        self._analyser = Analyser(order.analysis, self._samplerate)
+        self._analyzer = Analyzer(order.analysis, self._samplerate)
         self._origin = self._taken + self._lost
         self._looked_at = time.perf_counter()
 
@@ -45,19 +45,19 @@ class Hearing:
         if (lost := self._capture.lost_samples()) != self._lost:
             # The ring was full, so what it held is seconds old, and the seam would sound like an attack.
             self._lost, self._origin = lost, self._taken + lost
-            self._analyser.restart()
+            self._analyzer.restart()
             return []
-        return self._rows(self._analyser.push(samples), absent_at)
+        return self._rows(self._analyzer.push(samples), absent_at)
 
     def pause(self) -> float:
         """Seconds until the next `poll`."""
-        return _EAGER_POLL_SECONDS if self._analyser.seconds_awaited < _EAGER_SECONDS else _POLL_SECONDS
+        return _EAGER_POLL_SECONDS if self._analyzer.seconds_awaited < _EAGER_SECONDS else _POLL_SECONDS
 
     def finish(self) -> list[Row]:
-        return self.poll() + self._rows(self._analyser.finish(), self._looked_at)
+        return self.poll() + self._rows(self._analyzer.finish(), self._looked_at)
 
     def _rows(self, rows: Rows, absent_at: float) -> list[Row]:
-        settles = self._analyser.analysis.per in ("onset", "slice") and (self._is_device or self._origin > 0)
+        settles = self._analyzer.analysis.per in ("onset", "slice") and (self._is_device or self._origin > 0)
         return [
             Row(self._generation, (self._origin + position) / self._samplerate, values, absent_at)
             for values, position in zip(rows.values.tolist(), rows.positions.tolist(), strict=True)
@@ -74,16 +74,16 @@ def serve(setup: Setup, device: Device | None, line: Line) -> None:
         capture = Capture(_mean_of(setup.channels))
         hearing = Hearing(capture, order, setup.samplerate or device.samplerate, is_device=True)
         with line.streaming(device, "input", setup, capture):
-            _analyse(hearing, capture, line, Future())
+            _analyze(hearing, capture, line, Future())
         return
     assert setup.file is not None
     with Sound(setup.file.checked(READABLE)) as sound:
-        # All channels, as when a file is analysed for training.
+        # All channels, as when a file is analyzed for training.
         capture = Capture(_mean_of(tuple(range(1, sound.channels + 1))))
         hearing = Hearing(capture, order, sound.samplerate, is_device=False)
         line.opened(setup.file.path, sound.samplerate)
         playing = ThreadPoolExecutor(1).submit(_play, sound, capture, setup.blocksize or _FILE_BLOCK)
-        _analyse(hearing, capture, line, playing)
+        _analyze(hearing, capture, line, playing)
         if not line.is_open:
             return
         playing.result()
@@ -91,7 +91,7 @@ def serve(setup: Setup, device: Device | None, line: Line) -> None:
         line.report(report)
 
 
-def _analyse(hearing: Hearing, capture: Capture, line: Line, playing: Future[None]) -> None:
+def _analyze(hearing: Hearing, capture: Capture, line: Line, playing: Future[None]) -> None:
     while line.is_open and not playing.done():
         if (order := line.newest_order()) is not None:
             hearing.change(order)

@@ -11,14 +11,14 @@ from fluidhost.audio.models import TextOrOff, answer_of
 from fluidhost.audio.process import AudioProcess
 from fluidhost.audio.remembered import as_text, differences, remembered
 from fluidhost.audio.streaming import Streaming, channels_attribute
-from fluidhost.audio.wire import Analyse, Row, Setup
+from fluidhost.audio.wire import Analyze, Row, Setup
 from fluidhost.requests import CallbackClient, Reply, Request
 from fluidml import limits
-from fluidml.descriptors import Analyser, Analysis, Rows, Sound, analyse_file
+from fluidml.descriptors import Analysis, Analyzer, Rows, Sound, analyze_file
 from fluidml.descriptors.corpus import READABLE, why_no_rows
 from fluidml.errors import FluidError
 from fluidml.formats.files import UserFile
-from fluidml.objects.analysing import Analysing
+from fluidml.objects.analyzing import Analyzing
 from fluidml.objects.dataset import DataSet
 from fluidml.objects.labelset import LabelSet
 from fluidml.objects.mlpclassifier import MLPClassifier
@@ -65,8 +65,8 @@ class _Target(Attribute[tuple[Atom, ...]]):
         return value or ("off",)
 
 
-class Listener(Streaming, Analysing[None]):
-    """Analyses live sound at each onset or hop. It records the rows as examples, or emits a model's answers."""
+class Listener(Streaming, Analyzing[None]):
+    """Analyzes live sound at each onset or hop. It records the rows as examples, or emits a model's answers."""
 
     channels = channels_attribute((1,), "The device's inputs to average, counted from 1.")
     file = TextOrOff("", "A sound file to hear in place of the device, at its own speed; then it stops.")
@@ -89,7 +89,7 @@ class Listener(Streaming, Analysing[None]):
 
     def __init__(self, name: str, host: Host) -> None:
         super().__init__(name, host)
-        self._order = Analyse(Analysis(), 0)
+        self._order = Analyze(Analysis(), 0)
         self._own: tuple[Settings, Analysis] | None = None
         self._adopted: tuple[Analysis, Analysis] | None = None
         self._client = CallbackClient(self._answered)
@@ -136,7 +136,7 @@ class Listener(Streaming, Analysing[None]):
     def follow(self, process: AudioProcess, is_new: bool) -> None:
         analysis = self._listening()
         if is_new or analysis != self._order.analysis:
-            self._order = Analyse(analysis, self._order.generation + 1)
+            self._order = Analyze(analysis, self._order.generation + 1)
             process.send(self._order)
 
     def take(self, report: Any) -> None:
@@ -214,4 +214,4 @@ _PREDICT = Message(Listener._predict, Order.NOW)
 def _rows_of(file: UserFile, analysis: Analysis) -> tuple[Rows, int]:
     path = file.checked(READABLE)
     with Sound(path) as sound:
-        return analyse_file(path, Analyser(analysis)), sound.samplerate
+        return analyze_file(path, Analyzer(analysis)), sound.samplerate

@@ -108,7 +108,7 @@ class Streaming(Object[None]):
 
     @message(Order.NOW, reply="state blocks dropouts overruns")
     def status(self) -> tuple[str, int, int, int]:
-        """Give the state, and count the latest stream's blocks, the driver's dropouts and the blocks not analysed."""
+        """Give the state, and count the latest stream's blocks, the driver's dropouts and the blocks not analyzed."""
         return self._state, *self._counts[:3]
 
     def setup(self) -> Setup:

@@ -26,7 +26,7 @@ class Setup(NamedTuple):
     """None for input."""
 
 
-class Analyse(NamedTuple):
+class Analyze(NamedTuple):
     analysis: Analysis
     generation: int
 

@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
     if os.path.realpath(labels_file.path).casefold() == os.path.realpath(points_file.path).casefold():
         raise FluidError("badargs", "the data set and the labels need a file each")
     analysis = training_sounds.analysis_of(training_sounds.options_for(arguments.folder, arguments))
-    points, labels = training_sounds.analysed(arguments.folder, analysis, Terminal())
+    points, labels = training_sounds.analyzed(arguments.folder, analysis, Terminal())
     sets.write_points(points_file, None, points)
     print(
         printable(

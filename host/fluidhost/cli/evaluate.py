@@ -73,7 +73,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _sounds(
     arguments: argparse.Namespace, declared: flags.Declared, file: UserFile, terminal: Terminal
 ) -> data.Examples:
-    """A folder's sounds, analysed as those were that the model learnt from."""
+    """A folder's sounds, analyzed as those were that the model learnt from."""
     if arguments.targets or arguments.label or arguments.target:
         raise FluidError("badargs", "sounds are labelled by their subfolders, so give no targets or columns")
     analysis = remembered(
@@ -82,7 +82,7 @@ def _sounds(
     if analysis is None or not issubclass(declared, EvaluatingClassifier):
         remedy = "Turn the folder into files with fluidml analyze, and give those."
         raise FluidError("badargs", f"{file} is not a classifier that remembers its analysis. {remedy}")
-    return data.Examples(*training_sounds.analysed(arguments.inputs, analysis, terminal))
+    return data.Examples(*training_sounds.analyzed(arguments.inputs, analysis, terminal))
 
 
 def _like(model: Any, declared: flags.Declared, known: notes.Note, terminal: Terminal) -> dict[str, Any]:

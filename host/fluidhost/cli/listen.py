@@ -22,7 +22,7 @@ from fluidhost.cli.words import atom_typed, printable, take_negative_numbers
 from fluidhost.objects.endpoints import Address
 from fluidhost.osc.packets import encode
 from fluidml.atoms import Atom
-from fluidml.descriptors import Analyser, Analysis, Sound, analyse_file
+from fluidml.descriptors import Analysis, Analyzer, Sound, analyze_file
 from fluidml.descriptors.corpus import READABLE
 from fluidml.errors import FluidError, counted
 from fluidml.formats.files import Roots
@@ -81,7 +81,7 @@ def run(arguments: argparse.Namespace) -> int:
             problem = (
                 f"{arguments.model} takes {counted(width, 'value')}, but the analysis gives {analysis.width}"
             )
-            raise FluidError("shape", f"{problem}. Give the settings that its examples were analysed with.")
+            raise FluidError("shape", f"{problem}. Give the settings that its examples were analyzed with.")
         if not taught and not options:
             terminal.say(
                 f"warning: {arguments.model} does not remember its analysis; using the defaults", "yellow"
@@ -96,7 +96,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _answers(path: str, analysis: Analysis, model: Handle) -> Iterable[tuple[float, Sequence[Atom]]]:
     real = Roots.anywhere().locate(path, None).checked(READABLE)
     with Sound(real) as sound:
-        values, positions = analyse_file(real, Analyser(analysis))
+        values, positions = analyze_file(real, Analyzer(analysis))
     answers = model.predict(values) if len(values) else []
     rows = answers.tolist() if isinstance(answers, np.ndarray) else [[label] for label in answers]
     return zip((positions / sound.samplerate).tolist(), rows, strict=True)

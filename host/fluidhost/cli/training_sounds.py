@@ -13,7 +13,7 @@ from fluidhost.cli.data import Examples
 from fluidhost.cli.terminal import Terminal
 from fluidhost.cli.words import atom_typed
 from fluidml.atoms import Atom
-from fluidml.descriptors import Analysis, analyse_folder, analysis_from, suggest_per
+from fluidml.descriptors import Analysis, analysis_from, analyze_folder, suggest_per
 from fluidml.errors import FluidError, counted, some_of
 from fluidml.formats.sets import Labels, Points
 from fluidml.objects.corpus import Corpus
@@ -66,9 +66,9 @@ def options_for(folder: str, arguments: argparse.Namespace) -> Options:
     return options
 
 
-def analysed(folder: str, analysis: Analysis, terminal: Terminal) -> tuple[Points, Labels]:
+def analyzed(folder: str, analysis: Analysis, terminal: Terminal) -> tuple[Points, Labels]:
     """With progress, and a line for each file that is skipped."""
-    columns = ("Analysing", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    columns = ("Analyzing", BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     is_live = terminal.console.is_interactive
     next_line_at = _SECONDS_BETWEEN_LINES
     with Progress(*columns, console=terminal.console, transient=True, disable=not is_live) as bar:
@@ -79,9 +79,9 @@ def analysed(folder: str, analysis: Analysis, terminal: Terminal) -> tuple[Point
             bar.update(task, completed=done, total=total)
             if not is_live and (elapsed := bar.tasks[0].elapsed or 0) >= next_line_at:
                 next_line_at = elapsed + _SECONDS_BETWEEN_LINES
-                terminal.say(f"analysed {done:,} of {counted(total, 'file')}")
+                terminal.say(f"analyzed {done:,} of {counted(total, 'file')}")
 
-        points, labels = analyse_folder(
+        points, labels = analyze_folder(
             folder, analysis, show, lambda text: terminal.say(f"warning: {text}", "yellow")
         )
     ids, names = list(points.ids()), labels.labels()
@@ -104,7 +104,7 @@ def sound_examples(arguments: argparse.Namespace, terminal: Terminal) -> tuple[E
             "badargs", "sounds are labelled by their subfolders, so give no targets, columns or keys"
         )
     options = options_for(folder, arguments)
-    points, labels = analysed(folder, analysis_of(options), terminal)
+    points, labels = analyzed(folder, analysis_of(options), terminal)
     if len(set(labels.labels)) < 2:
         layout = os.path.join(folder, "kick", "1.wav")
         raise FluidError(

@@ -17,13 +17,13 @@ class Rows(NamedTuple):
     """Where each row's sound starts, in samples of the input since the start of the stream."""
 
 
-class Analyser:
+class Analyzer:
     """Turns blocks of sound into rows. The rows do not depend on where the blocks end.
 
     Making one imports and compiles all that it needs, so `push` never does. It belongs to one thread.
 
-    >>> analyser = Analyser(Analysis(per="frame"))
-    >>> analyser.push(np.zeros(44100)).values.shape
+    >>> analyzer = Analyzer(Analysis(per="frame"))
+    >>> analyzer.push(np.zeros(44100)).values.shape
     (0, 13)
     """
 

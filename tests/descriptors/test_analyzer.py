@@ -12,8 +12,8 @@ from fluidml.descriptors import (
     FFT,
     MFCC,
     OPTIONS,
-    Analyser,
     Analysis,
+    Analyzer,
     Chroma,
     Loudness,
     MelBands,
@@ -23,8 +23,8 @@ from fluidml.descriptors import (
     SpectralShape,
     Stats,
     Waveform,
-    analyse_file,
     analysis_from,
+    analyze_file,
     describe_file,
     slice_file,
     statistics,
@@ -48,46 +48,46 @@ def signal():
 @pytest.mark.parametrize("per", ["file", "slice", "onset", "frame"])
 def test_block_size_changes_no_bit_of_the_rows(signal, per, slicer, rate):
     analysis = Analysis(per, EVERYTHING, FFT(1000, 300), slicer, stats=Stats(numderivs=2))
-    analyser = Analyser(analysis, rate)
-    values, positions = rows_of(analyser, signal)
+    analyzer = Analyzer(analysis, rate)
+    values, positions = rows_of(analyzer, signal)
     assert len(values) and values.shape[1] == len(analysis.columns)
     for sizes in ((128,), UNEVEN):
-        again, again_at = rows_of(analyser, signal, sizes)
+        again, again_at = rows_of(analyzer, signal, sizes)
         assert np.array_equal(again, values) and np.array_equal(again_at, positions)
 
 
 @pytest.mark.parametrize("metric", METRICS)
 def test_block_size_moves_no_onset(signal, metric):
     slicer = OnsetSlice(metric, threshold=0.03, framedelta=100)
-    analyser = Analyser(Analysis(slicer=slicer, fft=FFT(), silence=-144, onsetwindow=4096))
-    assert rows_of(analyser, signal, UNEVEN)[1].tolist() == slice_file(SIGNAL, slicer).tolist() != []
+    analyzer = Analyzer(Analysis(slicer=slicer, fft=FFT(), silence=-144, onsetwindow=4096))
+    assert rows_of(analyzer, signal, UNEVEN)[1].tolist() == slice_file(SIGNAL, slicer).tolist() != []
 
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_hit_played_live_gives_the_row_of_its_sample(tmp_path, kind):
     sample = hit(kind).astype(np.float32)
-    analyser = Analyser(Analysis())
-    taught = analyse_file(save(tmp_path / "hit.wav", sample, subtype="FLOAT"), analyser)
+    analyzer = Analyzer(Analysis())
+    taught = analyze_file(save(tmp_path / "hit.wav", sample, subtype="FLOAT"), analyzer)
     played = np.concatenate([np.zeros(12_345), sample, np.zeros(20_001), sample])
-    values, positions = rows_of(analyser, played, (64,))
+    values, positions = rows_of(analyzer, played, (64,))
     assert positions.tolist() == [taught.positions[0] + lead for lead in (12_345, 32_346 + len(sample))]
     assert np.array_equal(values, [taught.values[0]] * 2)
 
 
 def test_a_row_comes_with_the_last_sample_of_its_window():
-    analyser, sound = Analyser(Analysis()), hit("snare")
-    end = rows_of(analyser, sound)[1][0] + analyser.analysis.onsetwindow
-    assert len(analyser.push(sound[: end - 1]).values) == 0
-    assert len(analyser.push(sound[end - 1 : end]).values) == 1
+    analyzer, sound = Analyzer(Analysis()), hit("snare")
+    end = rows_of(analyzer, sound)[1][0] + analyzer.analysis.onsetwindow
+    assert len(analyzer.push(sound[: end - 1]).values) == 0
+    assert len(analyzer.push(sound[end - 1 : end]).values) == 1
 
 
 @pytest.mark.parametrize("rate", [32000, 48000, 96000, 44101])
 def test_another_rate_gives_nearly_the_same_row(rate):
     values, positions = rows_of(
-        Analyser(Analysis(), rate), np.append(np.zeros(rate), hit("snare", rate=rate))
+        Analyzer(Analysis(), rate), np.append(np.zeros(rate), hit("snare", rate=rate))
     )
-    analyser = Analyser(Analysis())
-    same, other = (rows_of(analyser, hit("snare", seed))[0] for seed in (0, 1))
+    analyzer = Analyzer(Analysis())
+    same, other = (rows_of(analyzer, hit("snare", seed))[0] for seed in (0, 1))
     assert np.linalg.norm(values - same) < 0.2 * np.linalg.norm(other - same)
     assert positions / rate == pytest.approx([1], abs=0.001)
 
@@ -97,38 +97,38 @@ def nearest(taught, row):
 
 
 def test_the_defaults_tell_unheard_hits_apart_in_noise():
-    analyser, random = Analyser(Analysis()), np.random.default_rng(0)
-    taught = {kind: np.vstack([rows_of(analyser, hit(kind, seed))[0] for seed in range(3)]) for kind in KINDS}
+    analyzer, random = Analyzer(Analysis()), np.random.default_rng(0)
+    taught = {kind: np.vstack([rows_of(analyzer, hit(kind, seed))[0] for seed in range(3)]) for kind in KINDS}
     played = list(KINDS) * 4
     sound = np.concatenate([hit(kind, 10 + n) * random.uniform(0.2, 1) for n, kind in enumerate(played)])
-    values, _ = rows_of(analyser, sound + random.normal(0, 1e-4, len(sound)), (256,))
+    values, _ = rows_of(analyzer, sound + random.normal(0, 1e-4, len(sound)), (256,))
     assert [nearest(taught, row) for row in values] == played
 
 
 def test_the_defaults_per_frame_tell_timbres_apart_at_another_pitch_and_level():
-    analyser = Analyser(Analysis(per="frame"))
+    analyzer = Analyzer(Analysis(per="frame"))
     timbres = {"pure": (1, 2), "reed": range(1, 12, 2), "bright": range(1, 50)}
-    taught = {name: rows_of(analyser, tone(220, partials))[0] for name, partials in timbres.items()}
+    taught = {name: rows_of(analyzer, tone(220, partials))[0] for name, partials in timbres.items()}
     for name, partials in timbres.items():
-        assert {nearest(taught, row) for row in rows_of(analyser, tone(233, partials) / 4)[0]} == {name}
+        assert {nearest(taught, row) for row in rows_of(analyzer, tone(233, partials) / 4)[0]} == {name}
 
 
 @pytest.mark.parametrize("descriptor", [MFCC(), Waveform()], ids=["mfcc", "waveform"])
 @pytest.mark.parametrize("per", ["file", "slice", "onset", "frame"])
 def test_silence_gives_no_rows(per, descriptor):
-    analyser = Analyser(Analysis(per, (descriptor,)))
+    analyzer = Analyzer(Analysis(per, (descriptor,)))
     for sound in (np.zeros(0), np.zeros(9000), np.random.default_rng(0).normal(0, 1e-4, 9000)):
-        assert rows_of(analyser, sound)[0].shape == (0, len(analyser.analysis.columns))
+        assert rows_of(analyzer, sound)[0].shape == (0, len(analyzer.analysis.columns))
 
 
 def test_a_constant_offset_is_silence():
-    assert len(rows_of(Analyser(Analysis(per="frame")), np.full(9000, 0.1))[0]) == 0
+    assert len(rows_of(Analyzer(Analysis(per="frame")), np.full(9000, 0.1))[0]) == 0
 
 
 @pytest.mark.parametrize("per", ["onset", "slice"])
 def test_a_row_is_what_the_descriptor_and_statistics_objects_give_for_its_stretch(per):
     analysis = Analysis(per, (Loudness(),), stats=Stats(numderivs=1), silence=-144, onsetwindow=3000)
-    values, positions = analyse_file(SIGNAL, Analyser(analysis))
+    values, positions = analyze_file(SIGNAL, Analyzer(analysis))
     assert positions.tolist() == slice_file(SIGNAL, analysis.slicer).tolist()
     stretch = Selection(positions[1], 3000 if per == "onset" else positions[2] - positions[1])
     frames = describe_file(SIGNAL, Loudness(), analysis.fft, selection=stretch)
@@ -137,24 +137,24 @@ def test_a_row_is_what_the_descriptor_and_statistics_objects_give_for_its_stretc
 
 def test_a_single_cycle_of_any_length_and_rate_becomes_a_waveform():
     values, _ = rows_of(
-        Analyser(Analysis("file", (Waveform(128),)), 48000), np.sin(np.arange(600) * np.pi / 300)
+        Analyzer(Analysis("file", (Waveform(128),)), 48000), np.sin(np.arange(600) * np.pi / 300)
     )
     assert values[0] == pytest.approx(np.sin(np.arange(128) * np.pi / 64), abs=1e-6)
 
 
 def test_a_wavetable_is_cut_into_its_own_samples():
     table = np.random.default_rng(0).uniform(-1, 1, (5, 256)).astype(np.float32)
-    analyser = Analyser(Analysis("frame", (Waveform(256),), FFT(256, 256)), 96000)
-    assert np.array_equal(rows_of(analyser, table.ravel(), UNEVEN)[0], table)
+    analyzer = Analyzer(Analysis("frame", (Waveform(256),), FFT(256, 256)), 96000)
+    assert np.array_equal(rows_of(analyzer, table.ravel(), UNEVEN)[0], table)
 
 
 def test_a_block_with_nan_is_refused_and_the_stream_goes_on():
-    analyser, sound = Analyser(Analysis()), hit("snare")
-    expected = rows_of(analyser, sound)[0]
-    analyser.push(sound[:500])
+    analyzer, sound = Analyzer(Analysis()), hit("snare")
+    expected = rows_of(analyzer, sound)[0]
+    analyzer.push(sound[:500])
     with pytest.raises(FluidError, match="nan at sample 501"):
-        analyser.push([0, np.nan])
-    assert np.array_equal(rows_of(analyser, sound[500:])[0], expected)
+        analyzer.push([0, np.nan])
+    assert np.array_equal(rows_of(analyzer, sound[500:])[0], expected)
 
 
 @pytest.mark.parametrize("fft", [FFT(1), FFT(4), FFT(7, 20), FFT(16, 3, 64)], ids=str)
@@ -163,7 +163,7 @@ def test_extreme_settings_and_sounds_give_finite_rows(fft, rate):
     odd = (SpectralShape(unit="midi", power=True, rolloffpercent=100), Pitch(algorithm=0), Pitch(algorithm=1))
     analysis = Analysis("frame", EVERYTHING + odd, fft, silence=-144, samplerate=rate)
     sound = np.concatenate([np.zeros(50), np.ones(50), [2.0**32], np.full(50, 1e-30), np.tile([1, -1], 50)])
-    values, _ = rows_of(Analyser(analysis), sound)
+    values, _ = rows_of(Analyzer(analysis), sound)
     assert np.isfinite(values).all() and (len(values) or fft.window == 1)
 
 
@@ -210,7 +210,7 @@ import numpy as np
 from fluidml.descriptors import *
 assert not {"numba", "scipy", "soundfile"} & sys.modules.keys()
 analysis = analysis_from({"descriptors": ["mfcc", "loudness", "spectralshape", "pitch"], "numderivs": 1})
-analyser = Analyser(analysis, 48000)
+analyzer = Analyzer(analysis, 48000)
 from fluidml.descriptors import fourier, kernels
 def loaded():
     members = [*vars(fourier).values(), *vars(kernels).values()]
@@ -218,7 +218,7 @@ def loaded():
 noise = np.random.default_rng(0).normal(0, 0.1, 4000).astype(np.float32)
 noise.flags.writeable = False
 before = loaded()
-assert len(analyser.push(noise[::2]).values) == 1
+assert len(analyzer.push(noise[::2]).values) == 1
 assert loaded() == before
 """
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -46,7 +46,7 @@ class FromRules(Object[Content]):
         return {name: settings[name] for name in rules}
 
 
-class Analysing(FromRules[Content]):
+class Analyzing(FromRules[Content]):
     """The base of a type whose attributes describe an `Analysis`."""
 
     rules = OPTIONS
