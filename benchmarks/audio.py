@@ -77,7 +77,7 @@ def main(seconds: float = 60) -> None:
         return
     with tempfile.TemporaryDirectory() as folder, Jack() as jack:
         root = Path(folder)
-        rows = np.random.default_rng(0).normal(size=(24_500, 104))
+        rows = np.random.default_rng(0).normal(size=(18_200, 104))
         write_points(
             Roots.of([root], True).locate("big.json"), None, Points(list(map(str, range(len(rows)))), rows)
         )

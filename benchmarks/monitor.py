@@ -1,9 +1,8 @@
-"""The latency targets with the monitor open in headless Chromium: `python -m benchmarks.monitor [ROUNDS [NICE]]`.
+"""The latency targets with the monitor open in headless Chromium: `python -m benchmarks.monitor`.
 
-With a NICE of 19 the browser gives way on the cores, which is nearer to a page on a tablet.
+The browser first runs on any core. Then, on Linux, it keeps off the scheduler's, as a page on a tablet would.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -13,14 +12,15 @@ from pathlib import Path
 
 from benchmarks import latency
 from benchmarks.figures import heading
+from benchmarks.training import workers_cores
+from fluidhost.lanes.cores import keep_to
 from tests.support.browser import CHROMIUM, chromium, monitor_url
 from tests.support.daemon import Daemon, OscClient
 
 
-def show_page(url: str, nice: int) -> None:
+def show_page(url: str, cores: frozenset[int]) -> None:
     """In a process of its own, so that it shares no GIL with the clock. Each line of input names objects to show."""
-    if nice:
-        os.nice(nice)
+    keep_to(cores)
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1180, "height": 820})
         page.goto(url)
@@ -31,8 +31,9 @@ def show_page(url: str, nice: int) -> None:
             print(flush=True)
 
 
-def main(rounds: int = 9, nice: int = 0) -> None:
-    heading(f"Latency of predictpoint, with the monitor open in a browser at nice {nice}")
+def measure(rounds: int, *, keeps_off: bool) -> None:
+    where = "off the scheduler's core" if keeps_off else "on any core"
+    heading(f"Latency of predictpoint, with the monitor open in a browser {where}")
     if CHROMIUM is None:
         print("  skipped: chromium is not on the PATH")
         return
@@ -41,7 +42,7 @@ def main(rounds: int = 9, nice: int = 0) -> None:
         latency.process("-m", "benchmarks.stock_server") as server,
         OscClient(int(server.stdout.readline())) as stock,
         Daemon(Path(folder), "--monitor", "0") as daemon,
-        _viewer(monitor_url(daemon), nice) as show,
+        _viewer(monitor_url(daemon), workers_cores(daemon) if keeps_off else frozenset()) as show,
     ):
         osc = daemon.client()
         latency.load_snare_model(osc, daemon.root)
@@ -56,8 +57,12 @@ def main(rounds: int = 9, nice: int = 0) -> None:
 
 
 @contextmanager
-def _viewer(url: str, nice: int) -> Iterator[Callable[[str], None]]:
-    command = [sys.executable, "-c", f"from benchmarks.monitor import show_page; show_page({url!r}, {nice})"]
+def _viewer(url: str, cores: frozenset[int]) -> Iterator[Callable[[str], None]]:
+    command = [
+        sys.executable,
+        "-c",
+        f"from benchmarks.monitor import show_page; show_page({url!r}, {cores!r})",
+    ]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as viewer:
 
         def show(name: str) -> None:
@@ -69,4 +74,6 @@ def _viewer(url: str, nice: int) -> Iterator[Callable[[str], None]]:
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    measure(9, keeps_off=False)
+    if sys.platform == "linux":
+        measure(9, keeps_off=True)

@@ -1,15 +1,21 @@
 """Training through the daemon, from `fit` to its reply: `python -m benchmarks.training`."""
 
+import os
+import sys
 import tempfile
 import time
 import tracemalloc
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+import psutil
 
 from benchmarks.figures import alternating, heading, show
 from benchmarks.kernel import LARGE, WORKLOADS, Workload, numpy_gflops, time_kernel, time_sklearn
+from fluidhost.lanes.cores import keep_to
 from fluidml.learn.pairing import Named
 from fluidml.nn.compiler import CPU, LANES
 from fluidml.nn.run import Run
@@ -42,12 +48,34 @@ def time_fits(osc: OscClient, *names: str, options: str = "", afresh: bool = Tru
     return clock() - began
 
 
-def against_scikit_learn(osc: OscClient, root: Path, rounds: int) -> None:
+def workers_cores(daemon: Daemon) -> frozenset[int]:
+    """Those that its lanes keep to, or none where the system is not told."""
+    if sys.platform != "linux":
+        return frozenset()
+    threads = psutil.Process(daemon.process.pid).threads()
+    return frozenset(min((os.sched_getaffinity(each.id) for each in threads), key=len))
+
+
+def on_cores(cores: frozenset[int], measure: Callable[..., float], *args: object) -> Callable[[], float]:
+    """Cores can differ in speed, virtual ones from second to second, so a baseline runs where the worker does."""
+
+    def run() -> float:
+        with ThreadPoolExecutor(1, initializer=keep_to, initargs=(cores,)) as thread:
+            return thread.submit(measure, *args, clock=clock).result()
+
+    return run
+
+
+def against_scikit_learn(osc: OscClient, root: Path, rounds: int, cores: frozenset[int]) -> None:
     for workload in WORKLOADS:
         declare(osc, root, workload, workload.name)
         ours = partial(time_fits, osc, workload.name)
+        # scikit-learn needs 20 s for each round of the first.
         daemon, theirs, peak = alternating(
-            rounds, ours, partial(time_sklearn, workload, clock), partial(numpy_gflops, clock=clock)
+            rounds if workload is WORKLOADS[0] else 3 * rounds,
+            ours,
+            on_cores(cores, time_sklearn, workload),
+            on_cores(cores, numpy_gflops),
         )
         note = f"{daemon * 1e3:.1f} ms against {theirs * 1e3:.0f} ms"
         show(
@@ -65,7 +93,7 @@ def against_scikit_learn(osc: OscClient, root: Path, rounds: int) -> None:
             least=least,
             note=f"{gflops:.1f} of {peak:.0f} GFLOP/s",
         )
-        daemon, bare = alternating(4 * rounds + 1, ours, partial(time_kernel, workload, clock))
+        daemon, bare = alternating(8 * rounds + 1, ours, on_cores(cores, time_kernel, workload))
         show(
             "  over the bare kernel",
             (daemon - bare) * 1e3,
@@ -79,7 +107,9 @@ def two_workers(osc: OscClient, root: Path, rounds: int) -> None:
     for name in ("one", "two"):
         declare(osc, root, SNARE._replace(epochs=500), name)
     in_turn, together = alternating(
-        rounds, lambda: time_fits(osc, "one") + time_fits(osc, "two"), partial(time_fits, osc, "one", "two")
+        3 * rounds,
+        lambda: time_fits(osc, "one") + time_fits(osc, "two"),
+        partial(time_fits, osc, "one", "two"),
     )
     show("two models on two workers, against in turn", in_turn / together, "times", least=1.8)
 
@@ -133,11 +163,13 @@ def main(rounds: int = 5, *, workloads_only: bool = False) -> None:
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
         with Daemon(root, "--workers", 1) as daemon:
-            for measure in (against_scikit_learn, dying_units, more_rows)[: 1 if workloads_only else None]:
-                measure(daemon.client(), root, rounds)
-        if not workloads_only:
-            with Daemon(root, "--workers", 2) as daemon:
-                two_workers(daemon.client(), root, rounds)
+            against_scikit_learn(daemon.client(), root, rounds, workers_cores(daemon))
+            if workloads_only:
+                return
+            dying_units(daemon.client(), root, rounds)
+            more_rows(daemon.client(), root, rounds)
+        with Daemon(root, "--workers", 2) as daemon:
+            two_workers(daemon.client(), root, rounds)
 
 
 if __name__ == "__main__":
