@@ -20,6 +20,7 @@ from fluidml.nn import warmup
 
 # How long the scheduler waits for the GIL beside a thread that runs Python. The default is 5 ms.
 _SWITCH_SECONDS = 1e-4
+_REUSED_BYTES = 16 << 20
 
 
 def serve(options: argparse.Namespace) -> int:
@@ -114,6 +115,9 @@ def _numeric_address(name: str) -> str:
 
 def _prepare_for_realtime() -> None:
     sys.setswitchinterval(_SWITCH_SECONDS)
+    # Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise each fit spends
+    # milliseconds on getting the same pages from the system again.
+    bytes(_REUSED_BYTES)
     # Numba leaves so many objects that one full collection of them takes about 50 ms.
     gc.collect()
     gc.freeze()
