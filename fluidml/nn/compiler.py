@@ -13,7 +13,8 @@ from typing import Any, TypeVar, cast
 import llvmlite.binding
 import numba
 from numba.core.caching import FunctionCache
-from numba.core.codegen import get_host_cpu_features
+from numba.core.codegen import JITCodeLibrary, get_host_cpu_features
+from numba.core.compiler import Compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -78,10 +79,31 @@ class _KernelCache(FunctionCache):  # type: ignore[misc]
             super().save_overload(signature, result)
 
 
+class _SelfContainedLibrary(JITCodeLibrary):  # type: ignore[misc]
+    """Code that calls only its own copies of other kernels.
+
+    A process that compiles also has a separately optimised copy of each, which may fuse other products and
+    sums. Calling those, it would round differently from a process that loads the cache.
+    """
+
+    def _optimize_final_module(self) -> None:
+        for function in self._final_module.functions:
+            if function.linkage == llvmlite.binding.Linkage.linkonce_odr:
+                function.linkage = llvmlite.binding.Linkage.internal
+        super()._optimize_final_module()
+
+
+class _SelfContainedCompiler(Compiler):  # type: ignore[misc]
+    def __init__(self, typing: Any, target: Any, _library: None, *others: Any) -> None:
+        library = _SelfContainedLibrary(target.codegen(), "entry point")
+        library.enable_object_caching()
+        super().__init__(typing, target, library, *others)
+
+
 def entry_point(function: Function) -> Function:
     """A kernel that Python calls. It releases the GIL and is kept on disk between starts."""
     function.__qualname__ += f"_{FINGERPRINT}"  # names the cache's files
-    dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
+    dispatcher = numba.njit(nogil=True, pipeline_class=_SelfContainedCompiler, **_OPTIONS)(function)
     # Numba tries the install folder, then the user's cache folder. With neither, every start compiles.
     with contextlib.suppress(RuntimeError):
         dispatcher._cache = _KernelCache(function)

@@ -1,3 +1,4 @@
+import filecmp
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -55,7 +56,7 @@ def test_after_a_kill_and_a_ctrl_c_the_same_command_ends_bit_identical(fluidml, 
     assert status == 0 and "Going on" in err and "after 6,000 epochs" in out and "warning" not in err
     assert not Path("broken.json.checkpoint").exists()
     fluidml(f"{COMMAND} -o whole")
-    assert Path("broken.json").read_bytes() == Path("whole.json").read_bytes()
+    assert filecmp.cmp("broken.json", "whole.json", shallow=False)
 
 
 def test_other_data_or_flags_are_refused_and_the_checkpoint_stays(fluidml, monkeypatch):

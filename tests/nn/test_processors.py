@@ -105,3 +105,20 @@ def test_the_cache_survives_damage_and_notices_an_edit_to_any_kernel_file(tmp_pa
     product = tmp_path / "fluidml/nn/product.py"
     product.write_text(product.read_text().replace("ACTIVATED_ROWS = 4", "ACTIVATED_ROWS = 12"))
     assert probe() == "12 0"
+
+
+SEEDED_RUNS = """
+import zlib
+from fluidml.nn import epochs
+from tests.nn.support import fit, problem
+model, examples = problem((5, 40, 19, 3), 40, classifier=True)
+recipes = [{}, {"weightdecay": 0.01}, {"optimizer": 1, "loss": 1, "smoothing": 0.05, "weightdecay": 0.01}]
+weights = [fit(model, examples, maxiter=50, classifier=True, **each)[0].weights for each in recipes]
+print(len(epochs.advance.stats.cache_hits), *map(zlib.crc32, weights))
+"""
+
+
+def test_the_process_that_compiles_trains_to_the_same_bits_as_one_that_loads_the_cache(tmp_path):
+    compiled, loaded = (python(SEEDED_RUNS, NUMBA_CACHE_DIR=str(tmp_path)).split() for _ in range(2))
+    assert (compiled[0], loaded[0]) == ("0", "1")
+    assert compiled[1:] == loaded[1:]
