@@ -80,7 +80,7 @@ def _reader(annotation: Any, names: deque[str], title: str) -> Reader:
         return lambda atoms: annotation(atoms.popleft()) if atoms else None
     if all(each in _SCALARS for each in _alternatives(annotation)):
         return _next
-    if _is_array(annotation):
+    if is_array(annotation):
         return _numbers
     if not isinstance(origin, type):
         return _rest
@@ -93,11 +93,11 @@ def _reader(annotation: Any, names: deque[str], title: str) -> Reader:
         pairs = _repeated(_record(args, deque(), title))
         return lambda atoms: dict(pairs(atoms))
     if issubclass(origin, Iterable) and args:
-        return _repeated(_floats if _is_array(args[0]) else _reader(args[0], names, title))
+        return _repeated(_floats if is_array(args[0]) else _reader(args[0], names, title))
     return _rest
 
 
-def _is_array(annotation: Any) -> bool:
+def is_array(annotation: Any) -> bool:
     origin = get_origin(annotation) or annotation
     # From NumPy 2.5, NDArray is an alias made by the `type` statement.
     return origin is np.ndarray or get_origin(getattr(origin, "__value__", None)) is np.ndarray
@@ -109,7 +109,7 @@ def _record(members: Iterable[Any], names: deque[str], title: str) -> Reader:
         is_table = get_origin(member) is list and get_origin(get_args(member)[0]) is tuple
         name = "rows" if is_table or not names else names.popleft()
         fields.append(name + "_" * keyword.iskeyword(name))
-        readers.append(_floats if _is_array(member) else _reader(member, names, "Row"))
+        readers.append(_floats if is_array(member) else _reader(member, names, "Row"))
     record = namedtuple(title, fields, rename=True)  # type: ignore[misc]
     return lambda atoms: record._make([read(atoms) for read in readers])
 

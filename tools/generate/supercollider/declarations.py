@@ -6,8 +6,7 @@ from functools import cached_property
 from types import UnionType
 from typing import Any, Union, get_args, get_origin
 
-import numpy as np
-
+from fluidhost.api.replies import is_array
 from fluidhost.registry import Types
 from fluidml.learn.evaluation import COLUMNS
 from fluidml.objects.dataset import DataSet
@@ -54,7 +53,7 @@ class Method:
         """Whether the answer is a point, for which FluCoMa takes a Buffer."""
         returns = self.message.returns
         last = get_args(returns)[-1] if get_origin(returns) is tuple else returns
-        return get_origin(last) is np.ndarray and not self.options
+        return is_array(last) and not self.options
 
     @cached_property
     def spec(self) -> Mapping[str, str]:
@@ -137,7 +136,7 @@ def _row_width(annotation: Any) -> str:
     origin, members = get_origin(annotation), get_args(annotation)
     if isinstance(origin, type) and issubclass(origin, Mapping):
         return "\\pairs" if _is_atom(members[1]) else "1"
-    row = members[0] if members and origin is not np.ndarray else None
+    row = members[0] if members and not is_array(annotation) else None
     return str(len(get_args(row))) if get_origin(row) is tuple and all(map(_is_atom, get_args(row))) else "1"
 
 
