@@ -1,6 +1,5 @@
 """The scheduler's end of an audio process."""
 
-import os
 import socket
 import subprocess
 import sys
@@ -10,6 +9,7 @@ from threading import Event, Thread
 from typing import TYPE_CHECKING, Any
 
 from fluidhost.audio.wire import CLOSING_SECONDS, Setup, packed, unpacked
+from fluidhost.lanes.children import child_environment
 
 if TYPE_CHECKING:
     from fluidhost.host import Loop
@@ -126,10 +126,7 @@ def _keep(theirs: socket.socket, ending: Event, earlier: list[Thread], tell: Cal
 
 def _spawn(theirs: socket.socket) -> "subprocess.Popen[bytes]":
     command = [sys.executable, "-P", "-m", "fluidhost.audio.worker"]
-    environment = os.environ | {
-        "PYTHONPATH": os.pathsep.join(filter(None, sys.path)),
-        "OPENBLAS_NUM_THREADS": "1",
-    }
+    environment = child_environment()
     # Out of reach of the terminal's Ctrl-C, so that it can fade out and finish its file.
     if sys.platform == "win32":
         process = subprocess.Popen(

@@ -23,6 +23,11 @@ IDLE_SECONDS = 30
 _START_SECONDS = 0.15
 
 
+def child_environment() -> dict[str, str]:
+    """For a process that imports what this one does, and starts no BLAS threads."""
+    return os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"}
+
+
 class _Child:
     def __init__(self, cores: frozenset[int]) -> None:
         # Not multiprocessing, which would run a user's script again in the child.
@@ -30,8 +35,7 @@ class _Child:
             [sys.executable, "-P", "-m", "fluidhost.lanes.child_main"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=os.environ
-            | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path)), "OPENBLAS_NUM_THREADS": "1"},
+            env=child_environment(),
             # Out of reach of the terminal's Ctrl-C, so that it can still save what was learnt. Not a new
             # session: Linux shares the processor equally between those, whatever their priority.
             process_group=None if sys.platform == "win32" else 0,
